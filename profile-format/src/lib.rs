@@ -1,0 +1,1 @@
+//! The profile model and file formats of the profiled crate.

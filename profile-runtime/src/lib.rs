@@ -1,0 +1,1 @@
+//! The recordings, collectors and outputs of the profiled crate.

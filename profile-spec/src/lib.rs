@@ -1,0 +1,1 @@
+//! The spec grammar of the profiled crate.

@@ -1,0 +1,1 @@
+//! Turns addresses into function names, files and lines for the profiled crate.

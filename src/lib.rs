@@ -1,0 +1,1 @@
+//! One line profiles a Rust program.
