@@ -1,1 +1,30 @@
 //! The profile model and file formats of the profiled crate.
+//!
+//! A [`Builder`] makes a [`Profile`], and each format's module turns one into bytes or text.
+//! Nothing here calls the operating system.
+
+#![forbid(unsafe_code)]
+
+mod builder;
+pub mod escape;
+pub mod folded;
+pub mod html;
+pub mod marks;
+mod memory;
+mod model;
+pub mod names;
+pub mod pprof;
+#[cfg(feature = "svg")]
+pub mod svg;
+pub mod text;
+
+pub mod top;
+pub mod units;
+
+pub use builder::Builder;
+pub use marks::MarkStats;
+pub use memory::MemoryPoint;
+pub use model::{
+    Function, Label, LabelValue, Line, Location, Mapping, Profile, SAMPLES_LOST, SAMPLES_TAKEN,
+    Sample, Samples, Text, ValueType,
+};

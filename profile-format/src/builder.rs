@@ -1,0 +1,153 @@
+//! Builds a [`Profile`], storing each string, function, location and set of labels once.
+
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Function, Label, Line, Location, Mapping, Profile, Sample, Samples, Text, ValueType};
+
+/// Builds a [`Profile`]. Equal arguments give equal indices.
+///
+/// ```
+/// use profiled_format::{Builder, Label, Line};
+///
+/// let mut builder = Builder::new(&[("samples", "count"), ("cpu", "nanoseconds")]);
+/// let function = builder.function("app::score", "", "src/main.rs");
+/// let leaf = builder.location(None, 0x1040, &[Line { function, line: 12 }]);
+/// let root = builder.named_location("app::main");
+/// let labels = builder.labels(vec![Label::text("thread", "main")]);
+/// builder.sample(&[leaf, root], &[3, 12_000_000], labels);
+///
+/// let mut profile = builder.finish();
+/// profile.comments.push("samples taken: 3".into());
+/// assert_eq!(profile.total(1), 12_000_000);
+/// ```
+pub struct Builder {
+    sample_types: Vec<ValueType>,
+    texts: FxHashSet<Text>,
+    mappings: Numbered<Mapping>,
+    functions: Numbered<Function>,
+    locations: Numbered<Location>,
+    label_sets: Numbered<Vec<Label>>,
+    samples: Samples,
+}
+
+impl Builder {
+    /// The `labels` of a sample that has none.
+    pub const NO_LABELS: u32 = 0;
+
+    /// Starts a profile with these sample types, each a name and a unit.
+    pub fn new(sample_types: &[(&str, &str)]) -> Self {
+        let mut label_sets = Numbered::new();
+        label_sets.number(Vec::new());
+        Self {
+            sample_types: sample_types
+                .iter()
+                .map(|(name, unit)| ValueType::new(name, unit))
+                .collect(),
+            texts: FxHashSet::default(),
+            mappings: Numbered::new(),
+            functions: Numbered::new(),
+            locations: Numbered::new(),
+            label_sets,
+            samples: Samples::default(),
+        }
+    }
+
+    /// The index of a mapping. Add the executable first.
+    pub fn mapping(&mut self, mapping: Mapping) -> u32 {
+        self.mappings.number(mapping)
+    }
+
+    /// The index of a function, given its demangled name, and its mangled name and file if known.
+    pub fn function(&mut self, name: &str, system_name: &str, file: &str) -> u32 {
+        // Where the two names are equal, pprof strips all between angle brackets, as for C++.
+        let system_name = if system_name == name { "" } else { system_name };
+        let function = Function {
+            name: self.text(name),
+            system_name: self.text(system_name),
+            file: self.text(file),
+            start_line: 0,
+        };
+        self.whole_function(function)
+    }
+
+    /// The index of a function that comes from another profile.
+    pub fn whole_function(&mut self, function: Function) -> u32 {
+        self.functions.number(function)
+    }
+
+    /// The index of a machine frame. `lines` has the innermost inlined function first.
+    pub fn location(&mut self, mapping: Option<u32>, address: u64, lines: &[Line]) -> u32 {
+        self.locations.number(Location {
+            mapping,
+            address,
+            lines: lines.to_vec(),
+        })
+    }
+
+    /// The index of a frame that has only a name, such as `[unsampled]`.
+    pub fn named_location(&mut self, name: &str) -> u32 {
+        let function = self.function(name, "", "");
+        self.location(None, 0, &[Line { function, line: 0 }])
+    }
+
+    /// The index of a set of labels, in any order.
+    pub fn labels(&mut self, mut labels: Vec<Label>) -> u32 {
+        labels.sort_unstable();
+        self.label_sets.number(labels)
+    }
+
+    /// Appends a sample: locations leaf first, a value for each sample type, and a set of labels.
+    pub fn sample(&mut self, stack: &[u32], values: &[i64], labels: u32) {
+        self.samples.push(Sample {
+            stack,
+            values,
+            labels,
+        });
+    }
+
+    /// The profile. Its period, times and comments are fields to set afterwards.
+    pub fn finish(self) -> Profile {
+        Profile {
+            sample_types: self.sample_types,
+            mappings: self.mappings.into_vec(),
+            functions: self.functions.into_vec(),
+            locations: self.locations.into_vec(),
+            label_sets: self.label_sets.into_vec(),
+            samples: self.samples,
+            ..Profile::default()
+        }
+    }
+
+    fn text(&mut self, text: &str) -> Text {
+        self.texts.get(text).cloned().unwrap_or_else(|| {
+            let text = Text::from(text);
+            self.texts.insert(text.clone());
+            text
+        })
+    }
+}
+
+/// Numbers distinct values from 0, in the order of first sight.
+pub(crate) struct Numbered<T>(FxHashMap<T, u32>);
+
+impl<T: Hash + Eq + Default> Numbered<T> {
+    pub(crate) fn new() -> Self {
+        Self(FxHashMap::default())
+    }
+
+    pub(crate) fn number(&mut self, value: T) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry(value).or_insert(next)
+    }
+
+    pub(crate) fn into_vec(self) -> Vec<T> {
+        let mut values = Vec::new();
+        values.resize_with(self.0.len(), T::default);
+        for (value, number) in self.0 {
+            values[number as usize] = value;
+        }
+        values
+    }
+}
