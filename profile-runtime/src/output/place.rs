@@ -1,0 +1,222 @@
+//! One claimed file, and the ways to write it that leave it whole or absent.
+
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use super::claim::{Claim, name_hash};
+use crate::files;
+
+/// The sticky bit, which Linux otherwise ignores on files, marks one whose recording has not
+/// ended. The next run tells by it that this one died, whatever the file's format.
+const UNFINISHED: u32 = 0o1000;
+
+/// Whether a file holds all that it ever will.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Unfinished,
+    Finished,
+}
+
+/// A path that one recording alone may write. Share it in an `Arc`.
+pub(crate) struct Place {
+    path: PathBuf,
+    /// `None` for a device, a FIFO or an inherited descriptor, which is written directly.
+    claim: Option<Mutex<Claim>>,
+}
+
+impl Place {
+    /// Claims the absolute `path`, creating its directory. `None` if another recording has it.
+    pub(crate) fn claim(path: &Path) -> io::Result<Option<Self>> {
+        let Some(path) = regular_file_behind(path)? else {
+            return Ok(Some(Self {
+                path: path.to_owned(),
+                claim: None,
+            }));
+        };
+        create_parent(&path)?;
+        Ok(Claim::take(&path).map(|claim| Self {
+            path,
+            claim: Some(Mutex::new(claim)),
+        }))
+    }
+
+    /// Absolute, with symbolic links followed.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// False for a device or a pipe, which can't be replaced, reread or rotated.
+    pub(crate) fn is_regular(&self) -> bool {
+        self.claim.is_some()
+    }
+
+    /// Fails if the file could not be written. It is left as it is.
+    pub(crate) fn check(&self) -> io::Result<()> {
+        if self.is_regular() {
+            self.draft()?;
+            self.discard();
+        }
+        Ok(())
+    }
+
+    /// Replaces the file with `bytes`, in one step.
+    pub(crate) fn write(&self, bytes: &[u8], stage: Stage) -> io::Result<()> {
+        let written = self
+            .begin(stage)?
+            .write_all(bytes)
+            .and_then(|()| self.publish());
+        written.inspect_err(|_| self.discard())
+    }
+
+    /// Replaces the file with an empty, unfinished one, to stream into.
+    pub(crate) fn open(&self) -> io::Result<Sink> {
+        let sink = self.draft()?;
+        self.publish().inspect_err(|_| self.discard())?;
+        Ok(sink)
+    }
+
+    /// Opens an empty, unfinished file beside the real one, for [`Place::publish`] to put in its
+    /// place or [`Place::discard`] to delete. What is not regular is opened itself.
+    pub(crate) fn draft(&self) -> io::Result<Sink> {
+        self.begin(Stage::Unfinished)
+    }
+
+    /// Renames the draft over the file. Its sink stays usable.
+    pub(crate) fn publish(&self) -> io::Result<()> {
+        if self.is_regular() {
+            fs::rename(self.draft_path(), &self.path)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Deletes the draft.
+    pub(crate) fn discard(&self) {
+        if self.is_regular() {
+            let _ = fs::remove_file(self.draft_path());
+        }
+    }
+
+    fn begin(&self, stage: Stage) -> io::Result<Sink> {
+        let Some(claim) = &self.claim else {
+            return open_directly(&self.path).map(Sink);
+        };
+        let mut claim = claim.lock().unwrap_or_else(PoisonError::into_inner);
+        if !claim.covers(&self.path) {
+            create_parent(&self.path)?;
+            let taken = || io::Error::other("another recording has taken the name");
+            *claim = Claim::take(&self.path).ok_or_else(taken)?;
+        }
+        // A run that was killed may have left a draft. Never write through one: it could be a link.
+        self.discard();
+        let mode = 0o666
+            | if stage == Stage::Unfinished {
+                UNFINISHED
+            } else {
+                0
+            };
+        let mut options = OpenOptions::new();
+        options.read(true).write(true).create_new(true).mode(mode);
+        options.open(self.draft_path()).map(Sink)
+    }
+
+    fn draft_path(&self) -> PathBuf {
+        self.path
+            .with_file_name(format!(".profiled-{:016x}.tmp", name_hash(&self.path)))
+    }
+}
+
+/// An open file whose writes neither raise a signal nor wait long for a reader. Unbuffered.
+pub(crate) struct Sink(File);
+
+impl Sink {
+    /// For reading, seeking and truncating a regular file. Write through the sink itself.
+    pub(crate) fn file(&self) -> &File {
+        &self.0
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match files::write(self.0.as_raw_fd(), bytes) {
+            // Another writer filled the pipe after we had waited for room.
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                Err(ErrorKind::Interrupted.into())
+            }
+            result => result,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether `path` is a regular file whose recording has not ended.
+pub(super) fn is_unfinished(path: &Path) -> bool {
+    fs::symlink_metadata(path)
+        .is_ok_and(|it| it.is_file() && it.permissions().mode() & UNFINISHED != 0)
+}
+
+/// Notes that the recording of `path` has ended.
+pub(super) fn mark_finished(path: &Path) {
+    if let Ok(file) = fs::symlink_metadata(path)
+        && file.is_file()
+    {
+        let mode = file.permissions().mode() & 0o777;
+        let _ = fs::set_permissions(path, Permissions::from_mode(mode));
+    }
+}
+
+fn create_parent(path: &Path) -> io::Result<()> {
+    match path.parent() {
+        Some(parent) if !parent.is_dir() => fs::create_dir_all(parent),
+        _ => Ok(()),
+    }
+}
+
+/// Follows symbolic links to a file that is regular or missing. `None` for anything else.
+fn regular_file_behind(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::metadata(path) {
+        Ok(it) if it.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+        Ok(it) if !it.is_file() => return Ok(None),
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        _ => {}
+    }
+    let mut path = path.to_owned();
+    while let Ok(target) = fs::read_link(&path) {
+        let directory = fs::canonicalize(path.parent().unwrap_or(&path))?;
+        // `/dev/stderr` may lead to the program's log, which must be added to and not replaced.
+        if directory.starts_with("/proc") {
+            return Ok(None);
+        }
+        path = directory.join(target);
+    }
+    Ok(Some(path))
+}
+
+/// Gives a FIFO's reader a second to turn up, where a plain `open` would wait for ever.
+fn open_directly(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options
+        .append(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    let is_fifo = fs::metadata(path)?.file_type().is_fifo();
+    for _ in 0..50 {
+        match options.open(path) {
+            Err(error) if is_fifo && error.raw_os_error() == Some(libc::ENXIO) => {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            result => return result,
+        }
+    }
+    Err(io::Error::new(
+        ErrorKind::NotConnected,
+        "nothing is reading the FIFO",
+    ))
+}
