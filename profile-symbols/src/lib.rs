@@ -1,7 +1,24 @@
 //! Turns addresses into function names, files and lines for the profiled crate.
+//!
+//! The symbol table names the outermost function at an address, and DWARF adds files, lines and
+//! inlined calls. Either may be in a separate debug file, found by build ID or `.gnu_debuglink`.
+
+mod bytes;
+mod crates;
+mod debug_file;
+mod demangle;
+mod error;
+mod lines;
+mod module;
+mod plt;
+mod table;
 
 use std::path::Path;
-use std::{fmt, io};
+
+use bytes::Bytes;
+pub use error::Error;
+use lines::{Lines, Sections};
+use module::Module;
 
 /// Where an ELF module's bytes are.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +34,8 @@ pub enum Source<'a> {
 pub struct Frame {
     /// The demangled name, without its hash.
     pub name: String,
-    /// The name that the linker saw. Empty where it is unknown, or the same as `name`.
+    /// The name that the linker saw. Empty for a name that was never mangled. It equals `name` only
+    /// for C++, which is left for viewers to demangle.
     pub mangled: String,
     /// The source file. Empty where it is unknown.
     pub file: String,
@@ -36,50 +54,63 @@ pub struct Symbols {
     pub has_symbol_table: bool,
 }
 
-/// Why a module gave no symbols. The message leaves naming the file to the caller.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Error {
-    /// The file can't be read.
-    Io(io::Error),
-    /// The bytes are not a 64-bit ELF module.
-    Malformed,
-    /// The module is another build than the one that was profiled.
-    WrongBuild {
-        /// The build ID that was asked for, in hex.
-        expected: String,
-        /// The module's own, in hex. Empty if it has none.
-        found: String,
-    },
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Error::Io(error) => error.fmt(out),
-            Error::Malformed => out.write_str("it is damaged, or not a 64-bit ELF file"),
-            Error::WrongBuild { expected, found } => {
-                let found = if found.is_empty() { "missing" } else { found };
-                write!(
-                    out,
-                    "its build ID is {found}, but the profiled build's is {expected}"
-                )
-            }
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
 /// Looks up file offsets (address - mapping's start + mapping's file offset) in one module.
 ///
 /// `build_id` is in hex; an empty one accepts any module. Offsets may repeat and come in any order.
 /// For a return address, pass the offset minus one. Nothing stays mapped or cached afterwards.
-pub fn symbolize(_source: Source<'_>, _build_id: &str, _offsets: &[u64]) -> Result<Symbols, Error> {
-    Err(Error::Io(io::ErrorKind::Unsupported.into()))
+pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<Symbols, Error> {
+    let bytes = Bytes::open(source)?;
+    let module = Module::parse(&bytes)?;
+    let (expected, found) = (build_id.trim(), module.build_id());
+    if !expected.is_empty() && !expected.eq_ignore_ascii_case(&found) {
+        let expected = expected.into();
+        return Err(Error::WrongBuild { expected, found });
+    }
+
+    let separate = match source {
+        Source::File(path) => debug_file::find(path, &module),
+        Source::Bytes(_) => None,
+    };
+    let debug = separate
+        .as_ref()
+        .and_then(|it| Module::parse(&it.bytes).ok());
+    let full_table = module.symbols().or_else(|| debug.as_ref()?.symbols());
+    let dwarf = match (&debug, &separate) {
+        (Some(debug), Some(file)) if file.wants_lines => Sections::of(debug),
+        _ => Sections::of(&module),
+    };
+    let lines = dwarf.as_ref().and_then(Lines::new);
+
+    let addresses = module.addresses(offsets);
+    let mut sorted: Vec<u64> = addresses.iter().flatten().copied().collect();
+    sorted.sort_unstable();
+    sorted.dedup();
+    let names = match &full_table {
+        Some(table) => table.names(&module, &sorted),
+        None => module.exports().names(&module, &sorted),
+    };
+
+    let frames_at = |address: u64| {
+        let symbol = names[sorted.partition_point(|&other| other < address)];
+        let outermost = symbol
+            .map(Frame::from_symbol)
+            .or_else(|| plt::stub(&module, address));
+        match &lines {
+            Some(lines) => lines.frames(address, outermost),
+            None => Vec::from_iter(outermost),
+        }
+    };
+    Ok(Symbols {
+        frames: addresses
+            .iter()
+            .map(|address| address.map_or(Vec::new(), frames_at))
+            .collect(),
+        has_lines: lines.is_some(),
+        has_symbol_table: full_table.is_some(),
+    })
 }
 
 /// A module's build ID in lower-case hex. Empty if it has none.
-pub fn build_id(_source: Source<'_>) -> Result<String, Error> {
-    Err(Error::Io(io::ErrorKind::Unsupported.into()))
+pub fn build_id(source: Source<'_>) -> Result<String, Error> {
+    Ok(Module::parse(&Bytes::open(source)?)?.build_id())
 }

@@ -1,0 +1,46 @@
+//! A module's bytes, mapped so that only the pages that are looked at are read.
+
+use std::fs::{self, File};
+use std::ops::Deref;
+use std::path::Path;
+
+use memmap2::Mmap;
+
+use crate::{Error, Source};
+
+pub(crate) enum Bytes<'a> {
+    Mapped(Mmap),
+    Borrowed(&'a [u8]),
+}
+
+impl<'a> Bytes<'a> {
+    pub(crate) fn open(source: Source<'a>) -> Result<Self, Error> {
+        match source {
+            Source::File(path) => Bytes::map(path),
+            Source::Bytes(bytes) => Ok(Bytes::Borrowed(bytes)),
+        }
+    }
+
+    pub(crate) fn map(path: &Path) -> Result<Self, Error> {
+        // Opening a FIFO would wait for a writer.
+        if !fs::metadata(path).map_err(Error::Io)?.is_file() {
+            return Err(Error::Malformed);
+        }
+        let file = File::open(path).map_err(Error::Io)?;
+        // SAFETY: the file must not change while it is mapped. The loader asks the same of every
+        // module, and linkers and package managers replace such files instead of rewriting them.
+        let map = unsafe { Mmap::map(&file) };
+        map.map(Bytes::Mapped).map_err(Error::Io)
+    }
+}
+
+impl Deref for Bytes<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Bytes::Mapped(map) => map,
+            Bytes::Borrowed(bytes) => bytes,
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Symbolizes real modules: a program that is compiled here and reports its own addresses, and libc.
+
+#![cfg(target_os = "linux")]
+
+#[path = "fixtures/maps.rs"]
+mod maps;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use profiled_symbols::{Error, Frame, Source, Symbols, build_id, symbolize};
+use tempfile::TempDir;
+
+const LINES: &str = "-Cdebuginfo=line-tables-only";
+
+struct Subject {
+    directory: TempDir,
+    path: PathBuf,
+    /// A call in `inner`, which is inlined into `outer`; and the start of a trait method.
+    offsets: [u64; 2],
+    line: u32,
+}
+
+impl Subject {
+    fn compile(flags: &[&str]) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("subject");
+        let mut rustc = Command::new("rustc");
+        rustc.args([
+            "tests/fixtures/subject.rs",
+            "--edition=2024",
+            "-O",
+            "-Clink-arg=-Wl,--build-id",
+        ]);
+        output(rustc.args(flags).arg("-o").arg(&path));
+        let printed = output(&mut Command::new(&path));
+        let mut values = printed
+            .lines()
+            .map(|it| it.split_once('=').unwrap().1.parse().unwrap());
+        let [call, line, method] = [(); 3].map(|()| values.next().unwrap());
+        Subject {
+            directory,
+            path,
+            offsets: [call, method],
+            line: line as u32,
+        }
+    }
+
+    fn objcopy(&self, args: &[&str]) {
+        output(
+            Command::new("objcopy")
+                .current_dir(&self.directory)
+                .args(args),
+        );
+    }
+
+    fn symbols(&self, file: &str) -> Symbols {
+        let id = build_id(Source::File(&self.path)).unwrap();
+        let path = self.directory.path().join(file);
+        symbolize(Source::File(&path), &id, &self.offsets).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_lines(&self, file: &str, inner: &str) {
+        let symbols = self.symbols(file);
+        assert!(symbols.has_lines && symbols.has_symbol_table);
+        let frames = &symbols.frames[0];
+        assert_eq!(names(frames), [inner, "subject::parser::outer"]);
+        assert_eq!((frames[0].line, frames[1].line), (self.line, self.line - 6));
+        assert!(
+            frames
+                .iter()
+                .all(|it| it.file.ends_with("fixtures/subject.rs"))
+        );
+    }
+}
+
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {errors}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn names(frames: &[Frame]) -> Vec<&str> {
+    frames.iter().map(|frame| &*frame.name).collect()
+}
+
+#[test]
+fn a_default_release_build_has_names_in_either_mangling() {
+    let v0 = "-Csymbol-mangling-version=v0";
+    for flags in [&[][..], &[v0], &["-Crelocation-model=static"]] {
+        let subject = Subject::compile(&[flags, &["-Cstrip=debuginfo"]].concat());
+        let symbols = subject.symbols("subject");
+        assert!(symbols.has_symbol_table && !symbols.has_lines);
+        assert_eq!(names(&symbols.frames[0]), ["subject::parser::outer"]);
+        assert_eq!(names(&symbols.frames[1]), ["<u8 as subject::Shape>::area"]);
+        assert!(symbols.frames[0][0].mangled.contains("6parser5outer"));
+    }
+}
+
+#[test]
+fn full_debug_information_names_inlined_functions() {
+    let subject = Subject::compile(&["-g", "-Csymbol-mangling-version=v0"]);
+    subject.assert_lines("subject", "subject::parser::inner::<u8>");
+}
+
+#[test]
+fn line_tables_are_read_wherever_they_are_kept() {
+    // Line tables don't record that `inner` is in an inline module.
+    let inner = "subject::inner";
+    let subject = Subject::compile(&[LINES]);
+    subject.assert_lines("subject", inner);
+
+    subject.objcopy(&["--compress-debug-sections=zlib", "subject", "compressed"]);
+    subject.assert_lines("compressed", inner);
+
+    subject.objcopy(&["--only-keep-debug", "subject", "debug"]);
+    subject.assert_lines("debug", inner);
+
+    subject.objcopy(&[
+        "--strip-all",
+        "--add-gnu-debuglink=debug",
+        "subject",
+        "linked",
+    ]);
+    subject.assert_lines("linked", inner);
+
+    let other = Subject::compile(&[LINES, "-Cmetadata=other"]);
+    fs::rename(&other.path, subject.directory.path().join("debug")).unwrap();
+    let stale = subject.symbols("linked");
+    assert!(!stale.has_lines && !stale.has_symbol_table);
+    assert_eq!(stale.frames, [[], []]);
+}
+
+#[test]
+fn another_build_is_refused() {
+    let source = Source::File(Path::new("/proc/self/exe"));
+    let id = build_id(source).unwrap();
+    assert!(symbolize(source, &format!(" {} ", id.to_uppercase()), &[]).is_ok());
+    let error = symbolize(source, "0123abcd", &[]).unwrap_err();
+    assert!(matches!(&error, Error::WrongBuild { found, .. } if *found == id));
+    assert!(error.to_string().contains("0123abcd"));
+}
+
+#[test]
+fn what_is_no_module_is_refused() {
+    let refusal = |path| symbolize(Source::File(Path::new(path)), "", &[0]).unwrap_err();
+    assert!(matches!(refusal("Cargo.toml"), Error::Malformed));
+    assert!(matches!(refusal("src"), Error::Malformed));
+    assert!(matches!(refusal("missing"), Error::Io(_)));
+}
+
+#[test]
+#[cfg(target_env = "gnu")]
+fn libc_functions_have_their_public_names_in_the_order_asked() {
+    unsafe extern "C" {
+        fn malloc();
+        fn free();
+        fn read();
+    }
+    let places = [read, malloc, free, read].map(|function| maps::locate(function as usize + 1));
+    let mut offsets = Vec::from_iter(places.iter().map(|place| place.1));
+    offsets.push(u64::MAX);
+    let symbols = symbolize(Source::File(places[0].0.as_ref()), "", &offsets).unwrap();
+    let found: Vec<_> = symbols.frames.iter().map(|it| names(it).pop()).collect();
+    assert_eq!(
+        found,
+        [
+            Some("read"),
+            Some("malloc"),
+            Some("free"),
+            Some("read"),
+            None
+        ]
+    );
+}
+
+#[test]
+fn plt_stubs_have_the_names_that_objdump_gives() {
+    let subject = Subject::compile(&["-Cstrip=debuginfo"]);
+    let listing = output(
+        Command::new("objdump")
+            .args(["-dF", "-j.plt"])
+            .arg(&subject.path),
+    );
+    // 0000000000054240 <_Unwind_Resume@plt> (File Offset: 0x53240):
+    let stubs = listing.lines().filter_map(|line| {
+        let (name, offset) = line.strip_suffix("):")?.split_once("> (File Offset: 0x")?;
+        let name = name.split_once('<')?.1;
+        name.ends_with("@plt")
+            .then(|| (name, u64::from_str_radix(offset, 16).unwrap() + 4))
+    });
+    let (expected, offsets): (Vec<_>, Vec<_>) = stubs.unzip();
+    assert!(!expected.is_empty(), "{listing}");
+    let symbols = symbolize(Source::File(&subject.path), "", &offsets).unwrap();
+    assert_eq!(names(&symbols.frames.concat()), expected);
+}
+
+#[test]
+fn a_damaged_file_never_causes_a_panic() {
+    // Linked against the shared standard library, nearly all of the file matters to the lookup.
+    let subject = Subject::compile(&[LINES, "-Cprefer-dynamic"]);
+    let intact = fs::read(&subject.path).unwrap();
+    let offsets: Vec<u64> = (0..intact.len() as u64)
+        .step_by(499)
+        .chain(subject.offsets)
+        .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut named = 0;
+    for round in 0..400 {
+        let mut bytes = intact.clone();
+        for _ in 0..random.usize(1..20) {
+            // The program headers are at the start, and the section headers at the end.
+            let end = bytes.len() - 8;
+            let region = [0..1024, 0..end, end - 3072..end][round % 3].clone();
+            let (at, length) = (random.usize(region), random.usize(1..=8));
+            bytes[at..at + length].fill([0, 0xff, random.u8(..)][random.usize(..3)]);
+        }
+        if round % 50 == 0 {
+            bytes.truncate(random.usize(..bytes.len()));
+        }
+        if let Ok(symbols) = symbolize(Source::Bytes(&bytes), "", &offsets) {
+            assert_eq!(symbols.frames.len(), offsets.len());
+            named += usize::from(symbols.frames.iter().any(|frames| !frames.is_empty()));
+        }
+    }
+    assert!(named > 100, "only {named} damaged files still gave a name");
+}
