@@ -76,18 +76,20 @@ impl<'a> Lines<'a> {
     fn frame(&self, found: addr2line::Frame<'_, Reader<'a>>) -> Frame {
         let location = found.location.as_ref();
         let file = location.and_then(|it| it.file).unwrap_or("");
+        let line = location.and_then(|it| it.line).unwrap_or(0);
         let mut frame = Frame::default();
         if let Some(function) = found.function {
             let name = function.name.to_string_lossy();
             if function.language == Some(gimli::DW_LANG_Rust) && !is_mangled(&name) {
                 let crates = self.crates.get_or_init(|| Crates::of(&self.dwarf));
-                frame.name = crates.qualify(&name, file);
+                // A row without a line keeps the file of the row before, which may be any function's.
+                frame.name = crates.qualify(&name, if line == 0 { "" } else { file });
             } else {
                 frame = Frame::from_symbol(&name);
             }
         }
         frame.file = file.into();
-        frame.line = location.and_then(|it| it.line).unwrap_or(0);
+        frame.line = line;
         frame
     }
 }

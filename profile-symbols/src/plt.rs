@@ -12,7 +12,7 @@ pub(crate) fn stub(module: &Module<'_>, address: u64) -> Option<Frame> {
         return None;
     }
     let code = module.contents(name)?;
-    let at = (address - section.sh_addr) as usize;
+    let at = address.wrapping_sub(section.sh_addr) as usize;
     let slot = match module.elf.ehdr.e_machine {
         abi::EM_X86_64 => x86_64_slot(&code, section.sh_addr, at, section.sh_entsize),
         abi::EM_AARCH64 => aarch64_slot(&code, section.sh_addr, at),
