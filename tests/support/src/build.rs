@@ -26,6 +26,8 @@ pub enum Build {
     Stripped,
     /// Release, with `panic = "abort"`.
     Abort,
+    /// Release, with libc linked statically.
+    Static,
 }
 
 impl Build {
@@ -35,6 +37,7 @@ impl Build {
             Build::Lines => &["-Cdebuginfo=line-tables-only", "-Cstrip=none"],
             Build::Lto => &["-Clto=fat", "-Ccodegen-units=1", "-Crelro-level=full"],
             Build::Stripped => &["-Cstrip=symbols"],
+            Build::Static => &["-Ctarget-feature=+crt-static"],
             Build::Abort => &["-Cpanic=abort"],
         }
     }

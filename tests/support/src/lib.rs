@@ -50,6 +50,16 @@ pub fn assert_near(what: &str, measured: f64, truth: f64, tolerance: f64) {
     );
 }
 
+/// Prints both shares, and asserts that they differ by at most three percentage points.
+/// Each is given as a part and its whole.
+#[track_caller]
+pub fn assert_share(what: &str, measured: (f64, f64), truth: (f64, f64)) {
+    let [measured, truth] = [measured, truth].map(|(part, whole)| part / whole * 100.0);
+    let figures = format!("{what}: {measured:.2}% against {truth:.2}%");
+    println!("{figures}");
+    assert!((measured - truth).abs() <= 3.0, "{figures}");
+}
+
 /// Says that the calling test is skipped, past the capture of test output. With `CI=true` it fails.
 #[track_caller]
 pub fn skip(reason: &str) {

@@ -98,6 +98,16 @@ impl Program {
         self
     }
 
+    /// Compiles `tests/programs/plugin.c` into the working directory, for `programs::plugin`.
+    pub fn with_plugin(self) -> Self {
+        let mut cc = Command::new("cc");
+        cc.args(["-O1", "-shared", "-fPIC", "-pthread", "-o"]);
+        cc.arg(self.path("plugin.so"));
+        cc.arg(build::root().join("tests/programs/plugin.c"));
+        assert!(cc.status().unwrap().success());
+        self
+    }
+
     /// A path inside the working directory, to prepare files before the run.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.home.work.join(name)

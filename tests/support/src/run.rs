@@ -199,6 +199,22 @@ impl Run {
         names
     }
 
+    /// Asserts that the `programs::resources` printed as `before` and `after` show no leak.
+    #[track_caller]
+    pub fn assert_no_leak(&self, allowed_rss_growth: u64) {
+        for resource in ["descriptors", "threads", "timers", "rss"] {
+            let count = |when| self.truth::<u64>(&format!("{when}_{resource}"));
+            let (before, after) = (count("before"), count("after"));
+            println!("{resource}: {before} before, {after} after");
+            let allowed = if resource == "rss" {
+                allowed_rss_growth
+            } else {
+                0
+            };
+            assert!(after <= before + allowed, "{resource} grew");
+        }
+    }
+
     /// The text of a file that the program wrote.
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
