@@ -8,14 +8,17 @@
 mod builder;
 pub mod escape;
 pub mod folded;
+pub mod frames;
 pub mod html;
 pub mod marks;
 mod memory;
 mod model;
 pub mod names;
+mod origin;
 pub mod pprof;
 #[cfg(feature = "svg")]
 pub mod svg;
+pub mod table;
 pub mod text;
 
 pub mod top;
@@ -28,3 +31,4 @@ pub use model::{
     Function, Label, LabelValue, Line, Location, Mapping, Profile, SAMPLES_LOST, SAMPLES_TAKEN,
     Sample, Samples, Text, ValueType,
 };
+pub use origin::Origin;

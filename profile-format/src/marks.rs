@@ -1,5 +1,9 @@
 //! The `time` table: calls, latency and allocations of each mark.
 
+use std::fmt::Write;
+
+use crate::{escape, table, units};
+
 /// One row of the `time` table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct MarkStats {
@@ -29,12 +33,77 @@ pub struct MarkStats {
     pub estimated: bool,
 }
 
-/// The table as aligned lines of text, in the order given.
-pub fn text(_marks: &[MarkStats]) -> String {
-    todo!()
+/// The table as aligned lines of text, in the order given. `~` opens an estimate.
+///
+/// The `busy` column is left out unless some mark is a future, and the columns of allocations
+/// unless some mark made one.
+pub fn text(marks: &[MarkStats]) -> String {
+    let busy = marks.iter().any(|mark| mark.busy_ns != mark.total_ns);
+    let allocates = marks.iter().any(|mark| mark.allocs != 0);
+    let shown = [
+        true, true, busy, true, true, true, true, true, allocates, allocates, true,
+    ];
+    let row = |cells: [String; 11]| -> Vec<String> {
+        cells
+            .into_iter()
+            .zip(shown)
+            .filter_map(|(cell, shown)| shown.then_some(cell))
+            .collect()
+    };
+    let heading = [
+        "calls", "total", "busy", "mean", "p50", "p95", "p99", "max", "allocs", "bytes", "mark",
+    ];
+    let mut rows = vec![row(heading.map(String::from))];
+    for mark in marks {
+        let time = |ns| {
+            format!(
+                "{}{}",
+                if mark.estimated { "~" } else { "" },
+                units::duration(ns)
+            )
+        };
+        rows.push(row([
+            units::count(mark.calls),
+            time(mark.total_ns),
+            time(mark.busy_ns),
+            time(mark.mean_ns),
+            time(mark.p50_ns),
+            time(mark.p95_ns),
+            time(mark.p99_ns),
+            time(mark.max_ns),
+            units::count(mark.allocs),
+            units::bytes(mark.alloc_bytes),
+            mark.name.clone(),
+        ]));
+    }
+    table::align(&rows)
 }
 
-/// The table as `{"marks": [...]}`.
-pub fn json(_marks: &[MarkStats]) -> String {
-    todo!()
+/// The table as `{"marks": [...]}`, a mark to a line.
+pub fn json(marks: &[MarkStats]) -> String {
+    let mut out = String::from("{\"marks\": [");
+    for (index, mark) in marks.iter().enumerate() {
+        out.push_str(if index == 0 {
+            "\n  {\"name\": "
+        } else {
+            ",\n  {\"name\": "
+        });
+        escape::json(&mut out, &mark.name);
+        for (key, value) in [
+            ("calls", mark.calls),
+            ("total_ns", mark.total_ns),
+            ("busy_ns", mark.busy_ns),
+            ("mean_ns", mark.mean_ns),
+            ("p50_ns", mark.p50_ns),
+            ("p95_ns", mark.p95_ns),
+            ("p99_ns", mark.p99_ns),
+            ("max_ns", mark.max_ns),
+            ("allocs", mark.allocs),
+            ("alloc_bytes", mark.alloc_bytes),
+        ] {
+            let _ = write!(out, ", \"{key}\": {value}");
+        }
+        let _ = write!(out, ", \"estimated\": {}}}", mark.estimated);
+    }
+    out + "\n]}\n"
 }

@@ -1,22 +1,68 @@
 //! Numbers for reading.
 
 /// `value` in a pprof `unit`, such as `1.25 s`, `3.50 MiB` or `1,024`.
-pub fn format(_value: i64, _unit: &str) -> String {
-    todo!()
+pub fn format(value: i64, unit: &str) -> String {
+    let size = value.unsigned_abs();
+    let text = match nanoseconds_in(unit) {
+        Some(scale) => duration(size.saturating_mul(scale)),
+        None if unit.eq_ignore_ascii_case("bytes") => bytes(size),
+        None => count(size),
+    };
+    if value < 0 { format!("-{text}") } else { text }
 }
+
+/// The length of a pprof unit of time, or `None` for any other unit.
+pub fn nanoseconds_in(unit: &str) -> Option<u64> {
+    match unit.to_ascii_lowercase().as_str() {
+        "nanoseconds" | "ns" => Some(1),
+        "microseconds" | "us" => Some(1_000),
+        "milliseconds" | "ms" => Some(1_000_000),
+        "seconds" | "s" => Some(1_000_000_000),
+        _ => None,
+    }
+}
+
 /// Nanoseconds, such as `12.5 ms`.
-pub fn duration(_ns: u64) -> String {
-    todo!()
+pub fn duration(ns: u64) -> String {
+    scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
 }
+
 /// Bytes, such as `3.50 MiB`.
-pub fn bytes(_bytes: u64) -> String {
-    todo!()
+pub fn bytes(bytes: u64) -> String {
+    scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB"])
 }
+
 /// A count, such as `1,024`.
-pub fn count(_count: u64) -> String {
-    todo!()
+pub fn count(count: u64) -> String {
+    let mut text = count.to_string();
+    for at in (1..text.len()).rev().skip(2).step_by(3) {
+        text.insert(at, ',');
+    }
+    text
 }
+
 /// `part` of `total`, such as `12.5%`.
-pub fn percent(_part: i64, _total: i64) -> String {
-    todo!()
+pub fn percent(part: i64, total: i64) -> String {
+    let share = if total == 0 {
+        0.0
+    } else {
+        part as f64 / total as f64
+    };
+    format!("{:.1}%", share * 100.0)
+}
+
+/// Three significant digits of the largest unit that fits.
+fn scaled(value: u64, step: f64, units: &[&str]) -> String {
+    let (mut size, mut unit) = (value as f64, 0);
+    while size.round() >= step && unit + 1 < units.len() {
+        size /= step;
+        unit += 1;
+    }
+    let decimals = match size {
+        _ if unit == 0 => 0,
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{size:.decimals$} {}", units[unit])
 }

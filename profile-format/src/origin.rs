@@ -1,0 +1,173 @@
+//! Tells the user's code from the code around it, by name, source file and binary.
+
+use crate::frames::file_name;
+use crate::{Text, names};
+
+/// Whose code a function is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The program's own crates.
+    Own,
+    /// A library that the program chose.
+    Dependency,
+    /// The language's standard library.
+    Std,
+    /// The C library and the kernel, and stand-ins such as `[unsampled]`.
+    System,
+}
+
+const STD_CRATES: &[&str] = &["std", "core", "alloc", "test", "hashbrown", "__rustc"];
+const STD_FILES: &[&str] = &[
+    "/rustc/",
+    "/rust/deps/",
+    "/rustlib/src/",
+    "/go/src/",
+    "/include/c++/",
+];
+const DEPENDENCY_FILES: &[&str] = &[
+    "/registry/src/",
+    "/git/checkouts/",
+    "/vendor/",
+    "/pkg/mod/",
+    "/node_modules/",
+];
+const SYSTEM_BINARIES: &[&str] = &[
+    "libc.",
+    "libc-",
+    "libm.",
+    "libpthread",
+    "libgcc",
+    "ld-",
+    "[",
+];
+
+/// Crates that lock or allocate for their callers, as the standard library does.
+const GO_BETWEENS: &[&str] = &[
+    "parking_lot",
+    "parking_lot_core",
+    "lock_api",
+    "crossbeam_channel",
+    "profiled_runtime",
+];
+
+/// Parts of the names of functions that only start threads, or pass calls and polls along.
+const SCAFFOLDING_NAMES: &[&str] = &[
+    "std::rt::lang_start",
+    "std::panicking::try",
+    "catch_unwind",
+    "AssertUnwindSafe",
+    "__rust_try",
+    "__rust_begin_short_backtrace",
+    "core::ops::function::",
+    "thread_start",
+    "spawn_unchecked",
+    "std::thread::lifecycle::",
+    "std::thread::local::LocalKey",
+    "Pin<P> as core::future::future::Future",
+    "__libc_start_",
+];
+const SCAFFOLDING_PREFIXES: &[&str] = &[
+    "tokio::runtime::",
+    "tokio::task::",
+    "tokio::loom::",
+    "rayon_core::",
+    "profiled_runtime::",
+];
+const SCAFFOLDING_ROOTS: &[&str] = &[
+    "_start",
+    "start_thread",
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    "runtime.goexit",
+];
+const SCAFFOLDING_FILES: &[&str] = &[
+    "core/src/ops/function.rs",
+    "std/src/rt.rs",
+    "std/src/panic.rs",
+];
+
+impl Origin {
+    /// `own` names the crates to take for the program's where there is no source file to tell by.
+    pub(crate) fn of(name: &str, file: &str, binary: &str, own: &[String]) -> Origin {
+        let in_file = |parts: &[&str]| parts.iter().any(|part| file.contains(part));
+        let binary = file_name(binary);
+        let package = package(name);
+        if is_stand_in(name)
+            || SYSTEM_BINARIES
+                .iter()
+                .any(|start| binary.starts_with(start))
+        {
+            Origin::System
+        } else if in_file(DEPENDENCY_FILES) || package == "profiled_runtime" {
+            Origin::Dependency
+        } else if in_file(STD_FILES) || file.starts_with("library/") || is_std(name, package) {
+            Origin::Std
+        } else if is_c_runtime(name, file) {
+            Origin::System
+        } else if !file.is_empty() || own.iter().any(|own| own == package) {
+            Origin::Own
+        } else {
+            Origin::Dependency
+        }
+    }
+}
+
+fn is_stand_in(name: &str) -> bool {
+    name == "<unknown>" || (name.starts_with('[') && name.ends_with(']'))
+}
+
+fn is_std(name: &str, package: &str) -> bool {
+    STD_CRATES.contains(&package) || name.starts_with("__rust") || name.starts_with("runtime.")
+}
+
+fn is_c_runtime(name: &str, file: &str) -> bool {
+    file.is_empty() && !name.contains("::") && (name.starts_with('_') || name == "main")
+}
+
+/// The crate that a function was written in, or an empty string if its name does not tell.
+///
+/// For `<A as B>::f` that is `A`'s crate, unless `A` is a primitive or a standard type.
+fn package(name: &str) -> &str {
+    let Some(segments) = names::segments(name) else {
+        return "";
+    };
+    let Some((implementor, interface)) = names::qualified(segments[0]) else {
+        return if segments.len() > 1 { segments[0] } else { "" };
+    };
+    let first = |path| match names::segments(names::bare_type(path)).as_deref() {
+        Some([first, _, ..]) => Some(*first),
+        _ => None,
+    };
+    let chosen = first(implementor).filter(|name| !STD_CRATES.contains(name));
+    chosen.or_else(|| first(interface?)).unwrap_or("core")
+}
+
+/// The crates that hold a `main` or are called as the executable is.
+pub(crate) fn own_crates(names: &[Text], executable: &str) -> Vec<String> {
+    let mains = names.iter().filter_map(|name| name.strip_suffix("::main"));
+    let mut own: Vec<String> = mains
+        .filter(|path| !path.contains(':'))
+        .map(String::from)
+        .collect();
+    let stem = file_name(executable).replace('-', "_");
+    own.extend((!stem.is_empty()).then_some(stem));
+    own
+}
+
+/// Whether a function only allocates or locks because its caller asked it to.
+pub(crate) fn is_go_between(name: &str, origin: Origin) -> bool {
+    matches!(origin, Origin::Std | Origin::System) || GO_BETWEENS.contains(&package(name))
+}
+
+/// Whether a function is part of a runtime's machinery, which says nothing of the program.
+pub(crate) fn is_scaffolding(name: &str, file: &str, origin: Origin) -> bool {
+    origin != Origin::Own
+        && (SCAFFOLDING_NAMES.iter().any(|part| name.contains(part))
+            || SCAFFOLDING_PREFIXES
+                .iter()
+                .any(|start| name.trim_start_matches('<').starts_with(start))
+            || SCAFFOLDING_FILES.iter().any(|end| file.ends_with(end))
+            || (origin == Origin::System && (SCAFFOLDING_ROOTS.contains(&name) || name == "main")))
+}
