@@ -1,0 +1,4 @@
+#[profiled::profiled(cpu)]
+fn main() {
+    println!("Hello, world!");
+}

@@ -1,0 +1,54 @@
+//! The workloads on jemalloc, whose own profiler `_RJEM_MALLOC_CONF` turns on. With `period=SECONDS`,
+//! `pprof` samples too, and each period writes both profiles.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
+peers::cpu_profiler!(pprof);
+
+fn write_heap_profile() {
+    let control = jemalloc_pprof::PROF_CTL
+        .as_ref()
+        .expect("jemalloc's profiler is off");
+    let mut control = control.blocking_lock();
+    assert!(control.activated());
+    std::fs::write("heap.pprof", control.dump_pprof().unwrap()).unwrap();
+}
+
+/// Returns once the first period has begun, with the function that ends the last.
+fn write_periodically(period: Duration) -> impl FnOnce() {
+    let (running, stopped) = mpsc::channel::<()>();
+    let mut guard = start();
+    let writer = thread::spawn(move || {
+        while stopped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+            stop(guard);
+            guard = start();
+            write_heap_profile();
+        }
+        stop(guard);
+    });
+    move || {
+        drop(running);
+        writer.join().unwrap();
+    }
+}
+
+fn main() {
+    workloads::under(
+        || {
+            workloads::optional("period")
+                .map(|seconds| write_periodically(Duration::from_secs(seconds)))
+        },
+        |end_periods| {
+            if let Some(end) = end_periods {
+                end();
+            }
+            write_heap_profile();
+        },
+        workloads::work,
+    );
+}
