@@ -74,10 +74,7 @@ impl Expander {
         }
         if container.shape == Shape::Module {
             // `#[profiled(skip)]` then needs no import. A glob yields to the module's own names.
-            parts.extend([
-                code("#[allow(unused_imports)] use"),
-                self.private("attribute::*;"),
-            ]);
+            parts.extend([code("use"), self.private("attribute::*;")]);
         }
         join(&[stream(container.before_body()), refill(body, join(&parts))])
     }
@@ -187,9 +184,7 @@ impl Expander {
             _ => None,
         };
         if let Some(path) = allocator {
-            let declare =
-                self.private("if_the_program_has_its_own_allocator_write_allocator_eq_false!");
-            setup.extend([declare, group(Delimiter::Brace, path)]);
+            setup.extend([self.private("allocator!"), group(Delimiter::Brace, path)]);
         }
         if let (Some(run), true) = (&additions.run, RECORD) {
             let arguments = join(&[string(&run.spec), code(&format!(", {}", run.env_only))]);

@@ -66,12 +66,11 @@ impl Function<'_> {
             Awaitable::Opaque if mentions(self.statements, "return") => {
                 (self.wrap)(run(code("_"), block))
             }
-            Awaitable::Opaque => join(&[
-                code("#[allow(unused_braces)] let __profiled ="),
-                block,
-                code(";"),
-                (self.wrap)(code("__profiled")),
-            ]),
+            Awaitable::Opaque => {
+                // Inside a tuple, a body of one line does not count as unused braces.
+                let tuple = parens(join(&[block, code(",")]));
+                (self.wrap)(join(&[tuple, code(".0")]))
+            }
             Awaitable::Boxed => {
                 let future = run(without_impl(self.signature.returns), block);
                 join(&[
@@ -107,9 +106,13 @@ impl Function<'_> {
                     .filter(|it| names.contains(&&*it.name()));
                 chosen.map(|it| stream(it.tokens)).collect()
             };
+            let mut allow = "";
             let variable = if let Some(variable) = parameter.variable().filter(|_| bound.is_empty())
             {
                 parameters.push(stream(written));
+                if word(variable).starts_with('_') {
+                    allow = "#[allow(clippy::used_underscore_binding)]";
+                }
                 TokenStream::from(variable.clone())
             } else {
                 let name = TokenStream::from(TokenTree::from(Ident::new(
@@ -142,7 +145,8 @@ impl Function<'_> {
                 0,
                 join(&[
                     attributes(&["cfg"]),
-                    code("#[allow(clippy::used_underscore_binding)] let _ = &"),
+                    code(allow),
+                    code("let _ = &"),
                     variable,
                     code(";"),
                 ]),
