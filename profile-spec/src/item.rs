@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use crate::{Kind, without_credentials};
+use crate::{Kind, option, without_credentials};
 
 /// The longest text of an item that a message repeats, in characters.
 const SHOWN: usize = 80;
+const MAX_BYTES: usize = 16 << 10;
 
 /// `name`, `name:value` or `name=value`.
 #[derive(Clone)]
@@ -13,6 +14,8 @@ pub(crate) struct Item {
     /// In lower case, but for the key of a tag.
     pub name: String,
     pub value: Option<String>,
+    /// Whether it was written with `=`, as an option is.
+    pub assigned: bool,
     /// Where it starts in the spec's text.
     pub offset: usize,
     /// Why it can't be used, whatever it names.
@@ -24,6 +27,7 @@ impl Item {
         let (word, key) = name.split_at(name.find('.').unwrap_or(name.len()));
         Self {
             name: word.to_ascii_lowercase() + key,
+            assigned: value.is_some(),
             value,
             offset: 0,
             flaw: None,
@@ -34,15 +38,9 @@ impl Item {
         self.name == "all" || Kind::from_name(&self.name).is_some()
     }
 
-    /// The item as a message shows it: short, and with nothing that could be part of a password.
+    /// The item as a message shows it: short, and without credentials.
     pub fn shown(&self) -> String {
-        if self.name == "push" {
-            return "`push`".into();
-        }
-        let mut text = self.to_string();
-        if let (true, Some(at)) = (self.name.contains('@'), text.rfind('@')) {
-            text.replace_range(..at, "***");
-        }
+        let text = self.to_string();
         match text.char_indices().nth(SHOWN) {
             Some((end, _)) => format!("`{}...`", &text[..end]),
             None => format!("`{text}`"),
@@ -55,6 +53,7 @@ impl Item {
             None => (text, None),
         };
         Self {
+            assigned: text[name.len()..].starts_with('='),
             offset,
             flaw: (text.matches('"').count() % 2 == 1).then_some("a double quote is never closed"),
             ..Self::new(name.trim(), value)
@@ -64,17 +63,39 @@ impl Item {
 
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A name with `@` is the end of a URL that a `,` in its password has cut.
+        if let Some((_, host)) = self.name.rsplit_once('@') {
+            return write!(f, "***@{host}");
+        }
         f.write_str(&self.name)?;
         let Some(value) = &self.value else {
             return Ok(());
         };
-        let joint = if self.names_kinds() { ':' } else { '=' };
-        write!(f, "{joint}{}", quote(&without_credentials(value)))
+        let joint = if self.names_kinds() || (!self.assigned && option::find(&self.name).is_none())
+        {
+            ':'
+        } else {
+            '='
+        };
+        let value = match value.rsplit_once('@') {
+            Some((_, host)) if self.name == "push" && !value.contains("//") => {
+                format!("***@{host}")
+            }
+            _ => without_credentials(value),
+        };
+        write!(f, "{joint}{}", quote(&value))
     }
 }
 
 /// The items of each recording. Empty items and recordings are left out.
 pub(crate) fn split(spec: &str) -> Vec<Vec<Item>> {
+    if spec.len() > MAX_BYTES {
+        let flaw = Some("it is longer than 16 KiB; shorten it");
+        return vec![vec![Item {
+            flaw,
+            ..Item::new("spec", None)
+        }]];
+    }
     let mut recordings = Vec::new();
     let mut items = Vec::new();
     let (mut start, mut quoted) = (0, false);
@@ -84,6 +105,9 @@ pub(crate) fn split(spec: &str) -> Vec<Vec<Item>> {
             continue;
         }
         let text = spec[start..at].trim_start();
+        if at < spec.len() && cuts_a_password(text, &spec[at..]) {
+            continue;
+        }
         if !text.is_empty() {
             items.push(Item::parse(text, at - text.len()));
         }
@@ -93,6 +117,23 @@ pub(crate) fn split(spec: &str) -> Vec<Vec<Item>> {
         start = at + 1;
     }
     recordings
+}
+
+/// Whether the separator after `item` is inside the `user:password@` of a URL. Ending the item
+/// there would print the pieces of the password as unknown names.
+fn cuts_a_password(item: &str, rest: &str) -> bool {
+    let Some((_, authority)) = item.split_once("://") else {
+        return false;
+    };
+    let password = authority.split_once(':').unwrap_or_default().1;
+    let port = password
+        .split('/')
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+        .trim_end_matches('"');
+    let is_whole = port.bytes().all(|it| it.is_ascii_digit()) || authority.contains(['@', '[']);
+    !is_whole && rest.contains('@')
 }
 
 /// `value` as it must be written in a spec to be read back unchanged.

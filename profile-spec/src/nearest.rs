@@ -4,13 +4,14 @@
 #[must_use]
 pub fn nearest<'a>(word: &str, names: &[&'a str]) -> Option<&'a str> {
     let word = word.to_ascii_lowercase();
-    let mut best = None;
-    let mut limit = word.len().max(3) / 3;
+    let limit = word.len().max(3) / 3;
+    let (mut best, mut least) = (None, (limit + 1, 0));
     for name in names {
-        if word.len().abs_diff(name.len()) <= limit {
-            let edits = edits(word.as_bytes(), name.as_bytes());
-            if edits < limit || (edits == limit && best.is_none()) {
-                (best, limit) = (Some(*name), edits);
+        let gap = word.len().abs_diff(name.len());
+        if gap <= limit {
+            let distance = (edits(word.as_bytes(), name.as_bytes()), gap);
+            if distance < least {
+                (best, least) = (Some(*name), distance);
             }
         }
     }

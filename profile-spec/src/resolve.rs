@@ -159,11 +159,13 @@ fn unknown(item: &Item) -> Error {
         _ if option::switch(&item.name).is_some() => "it must be the whole spec".into(),
         _ if item.name.contains(char::is_whitespace) => "separate items with commas".into(),
         Some(name) => format!("did you mean `{name}`?"),
+        None if item.assigned => "the options are the methods of `profiled::Config`".into(),
         None => "the kinds are cpu, mem, lock, block, wall, threads, time, trace, memstats, report, web, push and all".into(),
     };
     let name = Item::new(&item.name, None).shown();
     // Running without an option that was meant to limit the recording could cost the program dear.
-    if item.value.is_some() && guess.and_then(option::find).is_some() {
+    let is_option = guess.map_or(item.assigned, |name| option::find(name).is_some());
+    if item.value.is_some() && is_option {
         Error::disabling(item.offset, &format!("unknown option {name}; {advice}"))
     } else {
         Error::skipping(
