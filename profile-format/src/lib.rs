@@ -9,6 +9,7 @@ mod builder;
 pub mod escape;
 pub mod folded;
 pub mod frames;
+mod gzip;
 pub mod html;
 pub mod marks;
 mod memory;

@@ -256,6 +256,12 @@ impl Profile {
             .find_map(|comment| comment.strip_prefix(prefix)?.parse().ok())
     }
 
+    /// How many real samples the values rest on, if the profile says.
+    pub fn samples_taken(&self) -> Option<u64> {
+        let counted = || Some(self.total(self.sample_type("samples")?).unsigned_abs());
+        self.noted(SAMPLES_TAKEN).or_else(counted)
+    }
+
     /// A copy with only the sample types in `names`, less the samples that are zero in all of them.
     pub fn with_sample_types(&self, names: &[&str]) -> Profile {
         let kept: Vec<usize> = names

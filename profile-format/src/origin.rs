@@ -89,6 +89,16 @@ const SCAFFOLDING_FILES: &[&str] = &[
 ];
 
 impl Origin {
+    /// The word that style sheets know it by.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Origin::Own => "own",
+            Origin::Dependency => "dependency",
+            Origin::Std => "std",
+            Origin::System => "system",
+        }
+    }
+
     /// `own` names the crates to take for the program's where there is no source file to tell by.
     pub(crate) fn of(name: &str, file: &str, binary: &str, own: &[String]) -> Origin {
         let in_file = |parts: &[&str]| parts.iter().any(|part| file.contains(part));

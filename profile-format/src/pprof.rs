@@ -1,19 +1,14 @@
 //! Writes pprof files. Field numbers are those of pprof's `profile.proto`.
 
-use std::io::Write;
-
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use crate::builder::Numbered;
-use crate::{Label, LabelValue, Profile, ValueType};
+use crate::{Label, LabelValue, Profile, ValueType, gzip};
 
 /// The bytes of a pprof file: [`encode`], gzipped.
 pub fn write(profile: &Profile) -> Vec<u8> {
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
-    gzip.write_all(&encode(profile))
-        .and_then(|()| gzip.finish())
-        .expect("writing to memory does not fail")
+    gzip::compress(&encode(profile), Compression::fast())
 }
 
 /// The protobuf message alone.

@@ -1,0 +1,101 @@
+// The answer at a glance: a card for each thing that was recorded, which opens its view.
+
+import { el, filled, nameOf } from "./dom.js";
+import { MarksView } from "./marks.js";
+import { MemoryView, memoryChart, peakOf } from "./memory.js";
+import { Profile } from "./profile.js";
+import { ProfileView } from "./profile-view.js";
+import { openView } from "./state.js";
+import { sumFunctions } from "./sums.js";
+import { typeTitle } from "./toolbar.js";
+import { amount, counted, percent } from "./units.js";
+
+const LEADERS = 3;
+
+/** Under this many samples a share can be off by ten points, at 95% confidence. */
+const FEW_SAMPLES = 100;
+
+const KIND_TITLES = new Map([
+  ["cpu", "CPU"],
+  ["mem", "Memory"],
+  ["lock", "Lock contention"],
+  ["block", "Blocked"],
+  ["wall", "Wall clock"],
+  ["threads", "Threads"],
+]);
+
+/** A card's element, and its view, which is made when first opened. */
+function card({ id, title, figure, basis, body, makeView }) {
+  const element = el(
+    "div.card.panel",
+    { onclick: (event) => openView(id, { fn: event.target.closest("li")?.dataset.fn }) },
+    el("button", { id: `card-${id}` }, el("h2", {}, title), el("strong", {}, figure)),
+    el("small", {}, basis),
+    body,
+  );
+  let view;
+  return { id, element, view: () => (view ??= makeView()) };
+}
+
+function leaders(rows, total, text) {
+  const line = ({ fn, label, value }) =>
+    el("li.bar", { style: filled(value, total), "data-fn": fn?.name ?? false }, label, el("span", {}, text(value)));
+  return el("ol", {}, rows.map(line));
+}
+
+function basisOf(profile, type) {
+  const { taken, lost, listsThreads } = profile;
+  if (listsThreads) return ["As the recording ended"];
+  const basis = [typeTitle(type), taken !== null && ` · ${counted(taken, "sample")}`];
+  const isRough = taken > 0 && taken < FEW_SAMPLES;
+  return [...basis, isRough && el("em", {}, " · rough"), lost > 0 && el("em", {}, ` · ${amount(lost)} lost`)];
+}
+
+function profileCard(data, id) {
+  const profile = new Profile(data);
+  const type = profile.type();
+  const { samples, total } = profile.pick(type);
+  const rows = sumFunctions({ profile, type, stacks: profile.all, samples });
+  const sites = rows.filter((row) => row.site).sort((a, b) => Math.abs(b.site) - Math.abs(a.site));
+  const lines = sites.slice(0, LEADERS).map(({ fn, site }) => ({ fn, label: nameOf(fn), value: site }));
+  return card({
+    id,
+    title: KIND_TITLES.get(profile.kind) ?? profile.kind,
+    figure: amount(total, type.unit),
+    basis: basisOf(profile, type),
+    body: leaders(lines, total, (value) => percent(value, total)),
+    makeView: () => new ProfileView(profile),
+  });
+}
+
+function marksCard(marks) {
+  const longest = marks.toSorted((a, b) => b.total_ns - a.total_ns).slice(0, LEADERS);
+  const lines = longest.map(({ name, total_ns }) => ({ label: el("span.name", { title: name }, name), value: total_ns }));
+  return card({
+    id: "time",
+    title: "Time",
+    figure: counted(marks.length, "mark"),
+    basis: counted(marks.reduce((sum, mark) => sum + mark.calls, 0), "call"),
+    body: leaders(lines, longest[0].total_ns, (value) => amount(value, "nanoseconds")),
+    makeView: () => new MarksView(marks),
+  });
+}
+
+function memoryCard(points) {
+  return card({
+    id: "memory",
+    title: "Peak resident",
+    figure: amount(peakOf(points, 2), "bytes"),
+    basis: `Live heap up to ${amount(peakOf(points, 1), "bytes")}`,
+    body: memoryChart(points),
+    makeView: () => new MemoryView(points),
+  });
+}
+
+export function cardsFor({ profiles, time, memory }) {
+  const isFirst = (kind, index) => profiles.findIndex((other) => other.kind === kind) === index;
+  const cards = profiles.map((data, index) => profileCard(data, isFirst(data.kind, index) ? data.kind : `${data.kind}-${index}`));
+  if (time.marks.length) cards.push(marksCard(time.marks));
+  if (memory.length > 1) cards.push(memoryCard(memory));
+  return cards;
+}

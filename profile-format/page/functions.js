@@ -1,0 +1,72 @@
+// The table of functions, and beside it the callers, callees and lines of the chosen one.
+
+import { el, filled, nameOf } from "./dom.js";
+import { change } from "./state.js";
+import { sumAround } from "./sums.js";
+import { sortedTable } from "./table.js";
+import { amount, percent } from "./units.js";
+
+const MOST_NEIGHBOURS = 8;
+
+const MEASURES = [
+  { id: "self", title: "Self", hint: "In the function itself" },
+  { id: "site", title: "Self + std", hint: "In the function, and in the standard and C libraries on its behalf" },
+  { id: "total", title: "Total", hint: "In the function and everything that it calls" },
+];
+
+const choose = (fn) => change({ fn: fn.name }, { minor: true });
+
+function shareCell(value, total, unit) {
+  if (!value) return el("td.number");
+  const attributes = { style: filled(value, total) };
+  return el("td.number.bar", attributes, amount(value, unit), el("small", {}, percent(value, total)));
+}
+
+export function functionTable({ type, total }, rows, chosen) {
+  const measure = (column) => ({
+    ...column,
+    key: (row) => row[column.id],
+    cell: (row) => shareCell(row[column.id], total, type.unit),
+  });
+  const name = {
+    id: "name",
+    title: "Function",
+    key: (row) => row.fn.short,
+    cell: (row) => el("td", {}, el("button", { id: `function-${row.id}` }, nameOf(row.fn))),
+  };
+  return sortedTable({
+    columns: [...MEASURES.map(measure), name],
+    rows: rows.toSorted((a, b) => Math.abs(b.total) - Math.abs(a.total)),
+    sortBy: "site",
+    rowAttributes: (row) => ({ "aria-selected": String(row === chosen), onclick: () => choose(row.fn) }),
+  });
+}
+
+export function functionDetails(selection, row) {
+  const { callers, callees, lines } = sumAround(selection, row.id);
+  const { functions } = selection.profile;
+  const list = (title, sums, describe) => {
+    if (!sums.length) return null;
+    const line = ([key, value]) =>
+      el("tr", {}, shareCell(value, Math.abs(row.total), selection.type.unit), el("td", {}, describe(key)));
+    const left = sums.length - MOST_NEIGHBOURS;
+    return el(
+      "section",
+      { "aria-label": title },
+      el("h3", {}, title),
+      el("table", {}, left > 0 && el("caption", {}, `${amount(left)} more`), sums.slice(0, MOST_NEIGHBOURS).map(line)),
+    );
+  };
+  const link = (id) => el("button", { onclick: () => choose(functions[id]) }, nameOf(functions[id]));
+  const file = row.fn.file.split(/[/\\]/).slice(-2).join("/");
+  return el(
+    "div",
+    {},
+    el("h2", {}, nameOf(row.fn)),
+    row.fn.name !== row.fn.short && el("code", {}, row.fn.name),
+    el("small", {}, row.fn.file),
+    list("Hottest lines", lines, (line) => `${file}:${line}`),
+    list("Callers", callers, link),
+    list("Callees", callees, link),
+  );
+}

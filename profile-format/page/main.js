@@ -1,0 +1,74 @@
+// Loads the data, and keeps the page in step with the settings in the URL.
+
+import { cardsFor } from "./cards.js";
+import { el, hideTooltip } from "./dom.js";
+import { change, onChange, openView, setting } from "./state.js";
+import { chooseNextFrames, toggleInverted } from "./toolbar.js";
+import { amount } from "./units.js";
+
+const byId = (id) => document.getElementById(id);
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const isDark = () => (setting("theme") ? setting("theme") === "dark" : prefersDark.matches);
+const toggleTheme = () => change({ theme: isDark() ? "light" : "dark" }, { minor: true });
+
+async function loadData() {
+  const text = atob(byId("data").textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function whenRecorded({ started, duration } = {}) {
+  const date = started > 0 && new Date(started / 1e6).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return [date, duration > 0 && `recorded for ${amount(duration, "nanoseconds")}`].filter(Boolean).join(" · ");
+}
+
+function render(cards) {
+  hideTooltip();
+  document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+  const current = cards.find(({ id }) => id === setting("view")) ?? cards[0];
+  if (!current) return byId("view").replaceChildren(el("p.empty", {}, "Nothing was recorded."));
+  for (const each of cards) each.element.setAttribute("aria-current", each === current);
+  const focused = document.activeElement.id;
+  const view = current.view();
+  if (!view.element.isConnected) byId("view").replaceChildren(view.element);
+  view.update();
+  // Tables and menus are built anew, and the keyboard keeps its place in them.
+  byId(focused)?.focus({ preventScroll: true });
+}
+
+function onKey(event, cards) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape") {
+    if (!byId("keys").matches(":popover-open")) change({ q: "", zoom: "" });
+    return byId("search")?.blur();
+  }
+  if (event.target.matches("input, select")) return;
+  const picked = cards[Number(event.key) - 1];
+  const actions = {
+    "/": () => byId("search")?.focus(),
+    "?": () => byId("keys").togglePopover(),
+    g: () => document.querySelector(".flame")?.focus(),
+    i: toggleInverted,
+    f: chooseNextFrames,
+    t: toggleTheme,
+  };
+  const action = picked ? () => openView(picked.id) : actions[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+async function start() {
+  const data = await loadData();
+  const cards = cardsFor(data);
+  byId("recorded").textContent = whenRecorded(data.profiles[0]);
+  byId("cards").append(...cards.map(({ element }) => element));
+  byId("theme").onclick = toggleTheme;
+  addEventListener("keydown", (event) => onKey(event, cards));
+  prefersDark.onchange = () => render(cards);
+  onChange(() => render(cards));
+  render(cards);
+}
+
+await start();

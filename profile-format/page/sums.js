@@ -1,0 +1,69 @@
+// Sums over a selection: some samples of one profile, one sample type, and one choice of frames.
+
+/**
+ * @typedef {object} Selection
+ * @property {import("./profile").Profile} profile
+ * @property {{ name: string, unit: string, values: number[] }} type
+ * @property {import("./profile").Stacks} stacks
+ * @property {number[]} samples
+ * @property {number} total
+ */
+
+/** A row for each function: its value as the leaf, as the site, and anywhere on the stack. */
+export function sumFunctions({ profile, type, stacks: { starts, fns }, samples }) {
+  const count = profile.functions.length;
+  const [self, site, total] = [0, 1, 2].map(() => new Float64Array(count));
+  const lastSample = new Int32Array(count).fill(-1);
+  for (const sample of samples) {
+    const [root, limit, value] = [starts[sample], starts[sample + 1], type.values[sample]];
+    if (root === limit) continue;
+    self[fns[limit - 1]] += value;
+    site[fns[profile.site(fns, root, limit)]] += value;
+    for (let at = root; at < limit; at++) {
+      if (lastSample[fns[at]] === sample) continue;
+      lastSample[fns[at]] = sample;
+      total[fns[at]] += value;
+    }
+  }
+  const rows = profile.functions.map((fn, id) => ({ id, fn, self: self[id], site: site[id], total: total[id] }));
+  return rows.filter((row) => lastSample[row.id] >= 0);
+}
+
+/** The callers, callees and lines of function `id`, each as `[key, value]`, the largest first. */
+export function sumAround({ type, stacks: { starts, fns, lines }, samples }, id) {
+  const [callers, callees, byLine] = [new Map(), new Map(), new Map()];
+  // A recursive function is on a stack many times, but each sample counts once for each key.
+  const add = (sums, key, sample) => {
+    const sum = sums.get(key) ?? { value: 0, sample: -1 };
+    if (sum.sample !== sample) sums.set(key, { value: sum.value + type.values[sample], sample });
+  };
+  for (const sample of samples) {
+    const [root, limit] = [starts[sample], starts[sample + 1]];
+    for (let at = root; at < limit; at++) {
+      if (fns[at] !== id) continue;
+      if (at > root) add(callers, fns[at - 1], sample);
+      if (at + 1 < limit) add(callees, fns[at + 1], sample);
+      if (lines[at]) add(byLine, lines[at], sample);
+    }
+  }
+  const ranked = (sums) =>
+    Array.from(sums, ([key, { value }]) => [key, value]).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  return { callers: ranked(callers), callees: ranked(callees), lines: ranked(byLine) };
+}
+
+/** Which functions match a search, and the value of the samples that pass through any of them. */
+export function sumMatches({ profile, type, stacks: { starts, fns }, samples }, query) {
+  const terms = query.toLowerCase().split("|").map((term) => term.trim()).filter(Boolean);
+  if (!terms.length) return null;
+  const matches = Uint8Array.from(profile.functions, (fn) => {
+    const names = `${fn.name}\n${fn.short}`.toLowerCase();
+    return terms.some((term) => names.includes(term));
+  });
+  let value = 0;
+  for (const sample of samples) {
+    let at = starts[sample];
+    while (at < starts[sample + 1] && !matches[fns[at]]) at++;
+    if (at < starts[sample + 1]) value += type.values[sample];
+  }
+  return { matches, value };
+}
