@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Suite, build_workloads, off, ours};
 use crate::bench::Bench;
-use crate::interleave::{Runs, rounds};
+use crate::interleave::{Runs, rounds, turns};
 use crate::process::Program;
 use crate::recorded;
 use crate::stats::Series;
@@ -13,7 +13,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "cpu",
     about: "the cost of a CPU sample",
-    seconds: 35,
+    seconds: 55,
     build: build_workloads,
     run,
 };
@@ -21,12 +21,15 @@ pub const SUITE: Suite = Suite {
 /// The peers take no more real samples than the kernel has ticks, commonly 250 a second.
 const HZ: u32 = 250;
 
+/// A whole number of ticks at 100, 250, 300 and 1000 Hz, so that every turn holds as many.
+const TURN_MS: usize = 20;
+
 fn run(bench: &Bench) -> Result<Vec<Row>> {
     // The profiler's threads stay on one core and the spinning thread moves to another, so nothing counts twice.
-    let spin = |program: Program, seconds: usize| {
+    let spin = |program: Program, ms: usize| {
         program
             .with("work", "spin")
-            .with("seconds", seconds)
+            .with("ms", ms)
             .on(&bench.cores()[..1])
             .with("core", bench.cores()[1])
     };
@@ -36,42 +39,57 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
     let peer = |name| bench.built(name).with("hz", HZ);
 
     let programs = [
+        bench.built("plain"),
         off(bench.built("ours")),
         recording("checkpoint=off"),
         peer("with-pprof"),
         peer("with-rpprof"),
     ];
-    let [control, us, pprof, rpprof] =
-        rounds(bench.count(6, 1), &programs.map(|program| spin(program, 1)))?;
-    let long = bench.count(10, 2);
-    let [with_checkpoints] = rounds(1, &[spin(recording(""), long)])?;
+    let [control, again, us, pprof, rpprof] = turns(
+        bench.count(9, 1),
+        40,
+        &programs.map(|program| spin(program, TURN_MS)),
+    )?;
+    // Our background thread also works between turns, so its cost is taken from unbroken runs. The peers have none.
+    let [steady, checkpointed] = rounds(
+        1,
+        &[
+            spin(recording("checkpoint=off"), bench.count(3000, 1000)),
+            spin(recording(""), bench.count(10_000, 1000)),
+        ],
+    )?;
 
-    let unprofiled = control.of("lost_ns_a_second").median().value;
-    let samples = |runs: &Runs| runs.of("samples") * runs.of("share_of_samples");
-    let interrupted =
-        |runs: &Runs| (runs.of("lost_ns_a_second") - unprofiled) / samples(runs) / 1e3;
-    let in_background = |runs: &Runs| runs.of("others_ns_a_second") / samples(runs) / 1e3;
-    let whole = |runs: &Runs| interrupted(runs) + in_background(runs);
-    let row = |name, unit, figure: &dyn Fn(&Runs) -> Series| {
-        Row::new(name, unit, figure(&us).median())
-            .beside("pprof", figure(&pprof).median())
-            .beside("rpprof", figure(&rpprof).median())
+    let samples = |runs: &Runs| runs.of("samples") / runs.of("sampled_s");
+    let interrupted = |runs: &Runs| (runs.of("lost") - control.of("lost")) * 1e6 / samples(runs);
+    let background = |runs: &Runs| (runs.of("others") * 1e6 / samples(runs)).median().value;
+    let row = |name, unit, figure: Series, theirs: &dyn Fn(&Runs) -> Series| {
+        Row::new(name, unit, figure.median())
+            .beside("pprof", theirs(&pprof).median())
+            .beside("rpprof", theirs(&rpprof).median())
     };
     Ok(vec![
         row(
             "process CPU added by a sample, 30 frames deep",
             "µs",
-            &whole,
+            interrupted(&us) + background(&steady),
+            &interrupted,
         )
         .target(Target::Ratio(0.5)),
-        row("of that, taken from the sampled thread", "µs", &interrupted),
-        row("real samples a second", "", &samples),
         Row::new(
-            format!(
-                "process CPU added by a sample over {long} s, with the checkpoints that the peers lack"
-            ),
+            "of that, on our background thread",
             "µs",
-            (whole(&with_checkpoints) * long as f64).median(),
+            background(&steady),
         ),
+        Row::new(
+            "the same with checkpoints, which the peers lack",
+            "µs",
+            background(&checkpointed),
+        ),
+        Row::new(
+            "A/A control",
+            "µs",
+            ((again.of("lost") - control.of("lost")) * 1e6 / f64::from(HZ)).median(),
+        ),
+        row("real samples a second", "", samples(&us), &samples),
     ])
 }

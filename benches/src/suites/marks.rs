@@ -105,6 +105,7 @@ fn beside_peers(bench: &Bench, case: Case) -> Result<Vec<Row>> {
         bench
             .built("with-hotpath")
             .env("HOTPATH_METRICS_SERVER_OFF", true)
+            .env("HOTPATH_DRAIN_INTERVAL_MS", 1)
             .with("timed", timed)
     };
     // The slow and hungry peers make fewer calls.

@@ -24,7 +24,7 @@ const SLICE: Duration = Duration::from_millis(40);
 fn run(bench: &Bench) -> Result<Vec<Row>> {
     // Each program has a core to itself, so the two are measured at once.
     thread::scope(|scope| {
-        let search = scope.spawn(|| measure(bench, "`regex`", "search", 2000, bench.cores()[1]));
+        let search = scope.spawn(|| measure(bench, "`regex`", "search", 30_000, bench.cores()[1]));
         let mut rows = measure(
             bench,
             "`syn` and `prettyplease`",
