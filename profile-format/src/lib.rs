@@ -17,10 +17,12 @@ mod model;
 pub mod names;
 mod origin;
 pub mod pprof;
+pub mod protobuf;
 #[cfg(feature = "svg")]
 pub mod svg;
 pub mod table;
 pub mod text;
+pub mod timeline;
 
 pub mod top;
 pub mod units;
