@@ -62,7 +62,9 @@ impl Builder {
     /// The index of a function, given its demangled name, and its mangled name and file if known.
     pub fn function(&mut self, name: &str, system_name: &str, file: &str) -> u32 {
         // Where the two names are equal, pprof strips all between angle brackets, as for C++.
-        let system_name = if system_name == name { "" } else { system_name };
+        // That is wanted only of a name that is still mangled.
+        let is_redundant = system_name == name && !name.starts_with("_Z");
+        let system_name = if is_redundant { "" } else { system_name };
         let function = Function {
             name: self.text(name),
             system_name: self.text(system_name),

@@ -50,7 +50,7 @@ pub(crate) fn lists_threads(profile: &Profile) -> bool {
 }
 
 /// A label's value, a number in its unit.
-pub(crate) fn label_value(label: &Label) -> String {
+pub fn label_value(label: &Label) -> String {
     match &label.value {
         LabelValue::Text(text) => text.to_string(),
         LabelValue::Number(number, unit) if unit.is_empty() => number.to_string(),

@@ -51,6 +51,18 @@ pub fn percent(part: i64, total: i64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
+/// How a value changed, such as `+12.5%`, or `new` if it was 0.
+pub fn growth(before: i64, after: i64) -> String {
+    match (before, after) {
+        (0, 0) => "+0.0%".into(),
+        (0, _) => "new".into(),
+        _ => format!(
+            "{:+.1}%",
+            (after as f64 - before as f64) / (before as f64).abs() * 100.0
+        ),
+    }
+}
+
 /// Three significant digits of the largest unit that fits.
 fn scaled(value: u64, step: f64, units: &[&str]) -> String {
     let (mut size, mut unit) = (value as f64, 0);

@@ -1,8 +1,0 @@
-//! Writes flame graphs.
-
-use crate::Profile;
-
-/// A flame graph of the sample type at `index`.
-pub fn write(_profile: &Profile, _index: usize, _title: &str) -> String {
-    todo!()
-}

@@ -1,0 +1,103 @@
+//! Writes flame graphs, root on top. In a browser they zoom and search.
+
+mod layout;
+
+use std::fmt::Write;
+
+use layout::Span;
+
+use crate::frames::Frames;
+use crate::{Profile, escape, names, units};
+
+const STYLE: &str = include_str!("../../page/svg.css");
+const SCRIPT: &str = include_str!("../../page/svg.js");
+const ROW: usize = 18;
+const HEADING: usize = 52;
+
+/// A flame graph of the sample type at `index`, coloured by whose code each frame is.
+pub fn write(profile: &Profile, index: usize, title: &str) -> String {
+    draw(profile, index, None, title)
+}
+
+/// A flame graph of how the sample type at `index` differs from the one at `base`: red where it
+/// grew and blue where it shrank. Widths count both, so that code which is gone still shows.
+pub fn write_difference(profile: &Profile, base: usize, index: usize, title: &str) -> String {
+    draw(profile, index, Some(base), title)
+}
+
+fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> String {
+    let frames = Frames::of(profile);
+    let origins = frames.origins(profile);
+    let spans = layout::spans(profile, &frames, index, base);
+    let sample_type = &profile.sample_types[index];
+    let amount = |value| units::format(value, &sample_type.unit);
+    let height = HEADING + ROW * spans.iter().fold(0, |rows, span| rows.max(span.depth + 1)) + 10;
+    let legend = match base {
+        Some(_) => "red grew, blue shrank",
+        None => "orange: own code, blue: dependencies, green: std, grey: system",
+    };
+    let (title, measure) = (escape::markup(title), escape::markup(&sample_type.name));
+    let mut out = format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="1200" height="{height}">
+<title>{title}</title>
+<style>
+{STYLE}</style>
+<rect width="100%" height="100%" fill="white"/>
+<text id="title" x="10" y="22">{title}</text>
+<text id="legend" x="10" y="41">{measure} · {legend}</text>
+<text id="search" x="99%" y="41"/>
+<g id="frames">
+"#
+    );
+    let mut labels = vec![None; frames.names.len()];
+    let root = ("all".to_owned(), "all".to_owned());
+    for span in &spans {
+        let (full, short) = span.name.map_or(&root, |name| {
+            let text = &frames.names[name as usize];
+            labels[name as usize]
+                .get_or_insert_with(|| (escape::markup(text), escape::markup(&names::short(text))))
+        });
+        let [value, before] = span.sums;
+        let (figures, paint) = if base.is_some() {
+            let figures = format!(
+                "{} → {}, {}",
+                amount(before),
+                amount(value),
+                units::growth(before, value)
+            );
+            (figures, format!("fill=\"{}\"", difference_colour(span)))
+        } else {
+            let class = span
+                .name
+                .map_or("system", |name| origins[name as usize].name());
+            (
+                format!("{}, {:.2}%", amount(value), span.width * 100.0),
+                format!("class=\"{class}\""),
+            )
+        };
+        // A nested `svg` clips its label, at any zoom and in any font.
+        let _ = writeln!(
+            out,
+            r#"<svg x="{:.4}%" y="{}" width="{:.4}%" height="{}"><title>{full} ({figures})</title><rect width="100%" height="100%" {paint}/><text x="4" y="13">{short}</text></svg>"#,
+            span.start * 100.0,
+            HEADING + span.depth * ROW,
+            span.width * 100.0,
+            ROW,
+        );
+    }
+    out + "</g>\n<script><![CDATA[\n" + SCRIPT + "]]></script>\n</svg>\n"
+}
+
+/// Grey for no change, and full colour from a doubling or a halving.
+fn difference_colour(span: &Span) -> String {
+    let [value, before] = span.sums.map(|sum| sum as f64);
+    let change = (value - before) / (value.abs() + before.abs()).max(1.0);
+    let strength = (change.abs() * 3.0).min(1.0);
+    let full = if change > 0.0 {
+        [245.0, 110.0, 95.0]
+    } else {
+        [100.0, 165.0, 240.0]
+    };
+    let [red, green, blue] = full.map(|full: f64| (230.0 + (full - 230.0) * strength) as u8);
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
