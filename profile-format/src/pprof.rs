@@ -1,9 +1,10 @@
 //! Writes pprof files. Field numbers are those of pprof's `profile.proto`.
 
 use flate2::Compression;
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::encode_varint;
 
 use crate::builder::Numbered;
+use crate::protobuf::Fields;
 use crate::{Label, LabelValue, Profile, ValueType, gzip};
 
 /// The bytes of a pprof file: [`encode`], gzipped.
@@ -41,15 +42,12 @@ struct Message(Vec<u8>);
 impl Message {
     fn number(&mut self, field: u32, value: u64) {
         if value != 0 {
-            encode_key(field, WireType::Varint, &mut self.0);
-            encode_varint(value, &mut self.0);
+            self.0.number(field, value);
         }
     }
 
     fn bytes(&mut self, field: u32, bytes: &[u8]) {
-        encode_key(field, WireType::LengthDelimited, &mut self.0);
-        encode_varint(bytes.len() as u64, &mut self.0);
-        self.0.extend_from_slice(bytes);
+        self.0.bytes(field, bytes);
     }
 
     /// Moves `inner` into a field, leaving it empty for its next use.

@@ -157,8 +157,8 @@ fn waits_samples_and_memory_have_tracks_of_their_own() {
         let parts = [&opening[..], timeline.bytes()];
 
         let sql = "select name, ts - $T, dur, depth, \
-            replace(display_value, char(10), '<') from slice join args using (arg_set_id) \
-            where key like '%.stack' order by ts";
+            replace(group_concat(display_value, '<'), char(10), '<') from slice \
+            join args using (arg_set_id) where key like '%.stack%' group by ts order by ts";
         let wait = |times| {
             format!("std::sync::Mutex::lock {times} 0 syscall<std::sync::Mutex::lock<app::main")
         };

@@ -152,8 +152,9 @@ impl Encoding for Chrome {
         self.event(out, tid, ns.start);
         put!(out, r#","ph":"X","cat":"wait","dur":"#);
         micros(out, ns.end - ns.start);
-        let (name, stack) = (quoted(stack.wait_name()), quoted(&stack.text()));
-        put!(out, r#","name":{name},"args":{{"stack":{stack}}}}}"#);
+        let frames: Vec<_> = stack.frames().map(|frame| quoted(frame.name())).collect();
+        let (name, frames) = (quoted(stack.wait_name()), frames.join(","));
+        put!(out, r#","name":{name},"args":{{"stack":[{frames}]}}}}"#);
     }
 
     fn sample(&mut self, out: &mut Vec<u8>, tid: u32, ns: u64, stack: Stack<'_>) {
