@@ -39,7 +39,12 @@ function card({ id, title, figure, basis, body, makeView }) {
 
 function leaders(rows, total, text) {
   const line = ({ fn, label, value }) =>
-    el("li.bar", { style: filled(value, total), "data-fn": fn?.name ?? false }, label, el("span", {}, text(value)));
+    el(
+      "li.bar",
+      { style: filled(value, total), "data-fn": fn?.name ?? false },
+      label,
+      el("span", {}, text(value)),
+    );
   return el("ol", {}, rows.map(line));
 }
 
@@ -70,12 +75,18 @@ function profileCard(data, id) {
 
 function marksCard(marks) {
   const longest = marks.toSorted((a, b) => b.total_ns - a.total_ns).slice(0, LEADERS);
-  const lines = longest.map(({ name, total_ns }) => ({ label: el("span.name", { title: name }, name), value: total_ns }));
+  const lines = longest.map(({ name, total_ns }) => ({
+    label: el("span.name", { title: name }, name),
+    value: total_ns,
+  }));
   return card({
     id: "time",
     title: "Time",
     figure: counted(marks.length, "mark"),
-    basis: counted(marks.reduce((sum, mark) => sum + mark.calls, 0), "call"),
+    basis: counted(
+      marks.reduce((sum, mark) => sum + mark.calls, 0),
+      "call",
+    ),
     body: leaders(lines, longest[0].total_ns, (value) => amount(value, "nanoseconds")),
     makeView: () => new MarksView(marks),
   });
@@ -94,7 +105,9 @@ function memoryCard(points) {
 
 export function cardsFor({ profiles, time, memory }) {
   const isFirst = (kind, index) => profiles.findIndex((other) => other.kind === kind) === index;
-  const cards = profiles.map((data, index) => profileCard(data, isFirst(data.kind, index) ? data.kind : `${data.kind}-${index}`));
+  const cards = profiles.map((data, index) =>
+    profileCard(data, isFirst(data.kind, index) ? data.kind : `${data.kind}-${index}`),
+  );
   if (time.marks.length) cards.push(marksCard(time.marks));
   if (memory.length > 1) cards.push(memoryCard(memory));
   return cards;

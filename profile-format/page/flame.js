@@ -117,7 +117,8 @@ export class Flame {
     context.textBaseline = "middle";
     const last = Math.min(this.#rows.length, (scrollTop + clientHeight) / ROW);
     for (let depth = Math.floor(scrollTop / ROW); depth < last; depth++) {
-      for (const box of this.#rows[depth] ?? []) this.#drawBox(context, colours, box, depth * ROW - scrollTop);
+      for (const box of this.#rows[depth] ?? [])
+        this.#drawBox(context, colours, box, depth * ROW - scrollTop);
     }
   }
 

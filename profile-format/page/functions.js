@@ -10,7 +10,11 @@ const MOST_NEIGHBOURS = 8;
 
 const MEASURES = [
   { id: "self", title: "Self", hint: "In the function itself" },
-  { id: "site", title: "Self + std", hint: "In the function, and in the standard and C libraries on its behalf" },
+  {
+    id: "site",
+    title: "Self + std",
+    hint: "In the function, and in the standard and C libraries on its behalf",
+  },
   { id: "total", title: "Total", hint: "In the function and everything that it calls" },
 ];
 
@@ -18,7 +22,7 @@ const choose = (fn) => change({ fn: fn.name }, { minor: true });
 
 function shareCell(value, total, unit) {
   if (!value) return el("td.number");
-  const attributes = { style: filled(value, total) };
+  const attributes = { style: filled(value, total), title: `${amount(value)} ${unit}` };
   return el("td.number.bar", attributes, amount(value, unit), el("small", {}, percent(value, total)));
 }
 
@@ -54,7 +58,12 @@ export function functionDetails(selection, row) {
       "section",
       { "aria-label": title },
       el("h3", {}, title),
-      el("table", {}, left > 0 && el("caption", {}, `${amount(left)} more`), sums.slice(0, MOST_NEIGHBOURS).map(line)),
+      el(
+        "table",
+        {},
+        left > 0 && el("caption", {}, `${amount(left)} more`),
+        sums.slice(0, MOST_NEIGHBOURS).map(line),
+      ),
     );
   };
   const link = (id) => el("button", { onclick: () => choose(functions[id]) }, nameOf(functions[id]));

@@ -19,8 +19,11 @@ async function loadData() {
 }
 
 function whenRecorded({ started, duration } = {}) {
-  const date = started > 0 && new Date(started / 1e6).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  return [date, duration > 0 && `recorded for ${amount(duration, "nanoseconds")}`].filter(Boolean).join(" · ");
+  const date =
+    started > 0 && new Date(started / 1e6).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return [date, duration > 0 && `recorded for ${amount(duration, "nanoseconds")}`]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function render(cards) {

@@ -7,7 +7,12 @@ import { amount } from "./units.js";
 const MARK_COLUMNS = [
   { id: "calls", title: "Calls" },
   { id: "total_ns", title: "Total", unit: "nanoseconds", hint: "Elapsed time; a recursive call counts once" },
-  { id: "busy_ns", title: "Busy", unit: "nanoseconds", hint: "Time spent running: less than the total for futures" },
+  {
+    id: "busy_ns",
+    title: "Busy",
+    unit: "nanoseconds",
+    hint: "Time spent running: less than the total for futures",
+  },
   { id: "mean_ns", title: "Mean", unit: "nanoseconds" },
   { id: "p50_ns", title: "p50", unit: "nanoseconds" },
   { id: "p95_ns", title: "p95", unit: "nanoseconds" },
@@ -29,7 +34,12 @@ export class MarksView {
       const most = this.marks.reduce((largest, mark) => Math.max(largest, mark[column.id]), 0);
       const cell = (mark) => {
         const about = mark.estimated && column.unit === "nanoseconds" && "~";
-        return el("td.number.bar", { style: filled(mark[column.id], most) }, about, amount(mark[column.id], column.unit));
+        return el(
+          "td.number.bar",
+          { style: filled(mark[column.id], most) },
+          about,
+          amount(mark[column.id], column.unit),
+        );
       };
       return { ...column, key: (mark) => mark[column.id], cell };
     };

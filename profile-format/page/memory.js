@@ -22,11 +22,21 @@ function ceilingOf(points) {
 export function memoryChart(points, gridLines = []) {
   const [end, ceiling] = [points.at(-1)[0] || 1, ceilingOf(points)];
   const series = ({ column, colour }) => {
-    const line = points.map((point) => `${(100 * point[0]) / end},${100 - (100 * point[column]) / ceiling}`).join(" ");
-    return [el(`path.area.${colour}`, { d: `M0,100 ${line} V100` }), el(`path.edge.${colour}`, { d: `M${line}` })];
+    const line = points
+      .map((point) => `${(100 * point[0]) / end},${100 - (100 * point[column]) / ceiling}`)
+      .join(" ");
+    return [
+      el(`path.area.${colour}`, { d: `M0,100 ${line} V100` }),
+      el(`path.edge.${colour}`, { d: `M${line}` }),
+    ];
   };
   const grid = gridLines.map((share) => el("line", { x2: 100, y1: 100 * share, y2: 100 * share }));
-  const attributes = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": "Memory over time" };
+  const attributes = {
+    viewBox: "0 0 100 100",
+    preserveAspectRatio: "none",
+    role: "img",
+    "aria-label": "Memory over time",
+  };
   return el("svg.chart", attributes, grid, SERIES.flatMap(series));
 }
 
@@ -40,7 +50,11 @@ export class MemoryView {
     chart.onmousemove = (event) => {
       const { left, width } = chart.getBoundingClientRect();
       const point = points.findLast(([at]) => at <= (end * (event.clientX - left)) / width) ?? points[0];
-      showTooltip(event, el("b", {}, amount(point[0], "nanoseconds")), ...SERIES.map((each) => reading(point, each)));
+      showTooltip(
+        event,
+        el("b", {}, amount(point[0], "nanoseconds")),
+        ...SERIES.map((each) => reading(point, each)),
+      );
     };
     const ticks = (most, unit) => QUARTERS.map((share) => el("small", {}, amount(most * share, unit)));
     const peaks = [0, peakOf(points, 1), peakOf(points, 2)];
@@ -50,7 +64,12 @@ export class MemoryView {
       el("div.sizes", {}, ticks(ceiling, "bytes")),
       chart,
       el("div.times", {}, ticks(end, "nanoseconds")),
-      el("p.legend", {}, "At most:", SERIES.map((each) => reading(peaks, each))),
+      el(
+        "p.legend",
+        {},
+        "At most:",
+        SERIES.map((each) => reading(peaks, each)),
+      ),
     );
   }
 

@@ -36,7 +36,9 @@ export class ProfileView {
     this.table = el("section.functions.panel", { "aria-label": "Functions" });
     this.details = el("aside.panel");
     this.empty = el("p.empty", {}, "No samples here.");
-    const legend = Object.entries(ORIGINS).map(([origin, title]) => el("span", {}, el(`i.swatch.${origin}`), title));
+    const legend = Object.entries(ORIGINS).map(([origin, title]) =>
+      el("span", {}, el(`i.swatch.${origin}`), title),
+    );
     this.element = el(
       "div",
       {},

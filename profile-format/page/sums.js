@@ -25,7 +25,13 @@ export function sumFunctions({ profile, type, stacks: { starts, fns }, samples }
       total[fns[at]] += value;
     }
   }
-  const rows = profile.functions.map((fn, id) => ({ id, fn, self: self[id], site: site[id], total: total[id] }));
+  const rows = profile.functions.map((fn, id) => ({
+    id,
+    fn,
+    self: self[id],
+    site: site[id],
+    total: total[id],
+  }));
   return rows.filter((row) => lastSample[row.id] >= 0);
 }
 
@@ -53,7 +59,11 @@ export function sumAround({ type, stacks: { starts, fns, lines }, samples }, id)
 
 /** Which functions match a search, and the value of the samples that pass through any of them. */
 export function sumMatches({ profile, type, stacks: { starts, fns }, samples }, query) {
-  const terms = query.toLowerCase().split("|").map((term) => term.trim()).filter(Boolean);
+  const terms = query
+    .toLowerCase()
+    .split("|")
+    .map((term) => term.trim())
+    .filter(Boolean);
   if (!terms.length) return null;
   const matches = Uint8Array.from(profile.functions, (fn) => {
     const names = `${fn.name}\n${fn.short}`.toLowerCase();

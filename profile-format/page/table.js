@@ -23,7 +23,12 @@ export function sortedTable({ columns, rows, sortBy, rowAttributes = () => ({}) 
     const onclick = () => change({ sort: order && !reversed ? `-${id}` : id }, { minor: true });
     return el("th", { "aria-sort": order }, el("button", { id: `sort-${id}`, title: hint, onclick }, title));
   };
-  const line = (row) => el("tr", rowAttributes(row), columns.map(({ cell }) => cell(row)));
+  const line = (row) =>
+    el(
+      "tr",
+      rowAttributes(row),
+      columns.map(({ cell }) => cell(row)),
+    );
   const left = sorted.length - MOST_ROWS;
   return el(
     "table",

@@ -23,7 +23,8 @@ const TYPE_TITLES = new Map([
 
 export const typeTitle = (type) => TYPE_TITLES.get(type.name) ?? type.name;
 
-export const chosenFrames = () => FRAME_CHOICES.find(({ id }) => id === setting("frames")) ?? FRAME_CHOICES[0];
+export const chosenFrames = () =>
+  FRAME_CHOICES.find(({ id }) => id === setting("frames")) ?? FRAME_CHOICES[0];
 
 export function chooseNextFrames() {
   const next = FRAME_CHOICES[(FRAME_CHOICES.indexOf(chosenFrames()) + 1) % FRAME_CHOICES.length];
@@ -41,7 +42,11 @@ export function chosenLabels(profile) {
 function menu(key, label, options, current, alsoChanged) {
   const option = ([value, title]) => el("option", { value, selected: value === current }, title);
   const onchange = (event) => change({ [key]: event.target.value, ...alsoChanged });
-  return el("select", { id: `menu-${key}`, "aria-label": label, title: label, onchange }, options.map(option));
+  return el(
+    "select",
+    { id: `menu-${key}`, "aria-label": label, title: label, onchange },
+    options.map(option),
+  );
 }
 
 function labelMenus(profile, type) {
