@@ -2,10 +2,8 @@
 
 use std::fmt::Write;
 
-use rustc_hash::FxHashMap;
-
 use crate::frames::Frames;
-use crate::{Profile, escape};
+use crate::{Profile, Sample, escape};
 
 /// A sorted line for each distinct stack, with its value of the sample type at `index`.
 ///
@@ -17,26 +15,38 @@ pub fn write(profile: &Profile, index: usize) -> String {
         .iter()
         .map(|name| escape::terminal(name).replace(';', ":"))
         .collect();
-    let mut sums = FxHashMap::<String, i64>::default();
-    for sample in profile.samples.iter() {
-        let path: Vec<&str> = frames
-            .along(sample.stack)
-            .rev()
-            .map(|name| &*names[name as usize])
-            .collect();
-        let line = if path.is_empty() {
-            "<unknown>".to_owned()
-        } else {
-            path.join(";")
-        };
-        let sum = sums.entry(line).or_default();
-        *sum = sum.saturating_add(sample.values[index]);
-    }
-    let mut lines: Vec<(String, i64)> = sums.into_iter().filter(|&(_, sum)| sum != 0).collect();
-    lines.sort_unstable();
+    let mut sorted: Vec<&String> = names.iter().collect();
+    sorted.sort_unstable();
+    let ranks: Vec<usize> = names
+        .iter()
+        .map(|name| sorted.partition_point(|other| *other < name))
+        .collect();
+    let order = |a: &Sample<'_>, b: &Sample<'_>| {
+        let [a, b] = [a, b].map(|sample| {
+            frames
+                .along(sample.stack)
+                .rev()
+                .map(|name| ranks[name as usize])
+        });
+        a.cmp(b)
+    };
+    let mut samples: Vec<Sample<'_>> = profile.samples.iter().collect();
+    samples.sort_unstable_by(order);
     let mut out = String::new();
-    for (stack, sum) in lines {
-        let _ = writeln!(out, "{stack} {sum}");
+    for same in samples.chunk_by(|a, b| order(a, b).is_eq()) {
+        let sum = same.iter().fold(0_i64, |sum, sample| {
+            sum.saturating_add(sample.values[index])
+        });
+        if sum == 0 {
+            continue;
+        }
+        let mut path = frames
+            .along(same[0].stack)
+            .rev()
+            .map(|name| &*names[name as usize]);
+        out.push_str(path.next().unwrap_or("<unknown>"));
+        out.extend(path.flat_map(|name| [";", name]));
+        let _ = writeln!(out, " {sum}");
     }
     out
 }

@@ -17,13 +17,7 @@ pub enum Origin {
 }
 
 const STD_CRATES: &[&str] = &["std", "core", "alloc", "test", "hashbrown", "__rustc"];
-const STD_FILES: &[&str] = &[
-    "/rustc/",
-    "/rust/deps/",
-    "/rustlib/src/",
-    "/go/src/",
-    "/include/c++/",
-];
+const STD_FILES: &[&str] = &["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/"];
 const DEPENDENCY_FILES: &[&str] = &[
     "/registry/src/",
     "/git/checkouts/",
@@ -112,7 +106,8 @@ impl Origin {
             Origin::System
         } else if in_file(DEPENDENCY_FILES) || package == "profiled_runtime" {
             Origin::Dependency
-        } else if in_file(STD_FILES) || file.starts_with("library/") || is_std(name, package) {
+        } else if in_file(STD_FILES) || file.starts_with("library/") || is_std(name, package, file)
+        {
             Origin::Std
         } else if is_c_runtime(name, file) {
             Origin::System
@@ -128,8 +123,20 @@ fn is_stand_in(name: &str) -> bool {
     name == "<unknown>" || (name.starts_with('[') && name.ends_with(']'))
 }
 
-fn is_std(name: &str, package: &str) -> bool {
-    STD_CRATES.contains(&package) || name.starts_with("__rust") || name.starts_with("runtime.")
+fn is_std(name: &str, package: &str, file: &str) -> bool {
+    // Outside its standard library and `main`, a Go package's path starts with a host name.
+    let is_go_std = || match name
+        .split(['(', '['])
+        .next()
+        .and_then(|path| path.split_once('/'))
+    {
+        Some((first, _)) => !first.contains('.'),
+        None => !name.starts_with("main."),
+    };
+    STD_CRATES.contains(&package)
+        || name.starts_with("__rust")
+        || name.starts_with("runtime.")
+        || (file.ends_with(".go") && is_go_std())
 }
 
 fn is_c_runtime(name: &str, file: &str) -> bool {

@@ -12,14 +12,12 @@ pub fn format(value: i64, unit: &str) -> String {
 }
 
 /// The length of a pprof unit of time, or `None` for any other unit.
-pub fn nanoseconds_in(unit: &str) -> Option<u64> {
-    match unit.to_ascii_lowercase().as_str() {
-        "nanoseconds" | "ns" => Some(1),
-        "microseconds" | "us" => Some(1_000),
-        "milliseconds" | "ms" => Some(1_000_000),
-        "seconds" | "s" => Some(1_000_000_000),
-        _ => None,
-    }
+fn nanoseconds_in(unit: &str) -> Option<u64> {
+    let names = ["nanoseconds", "microseconds", "milliseconds", "seconds"];
+    let steps = names
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(unit))?;
+    Some(1000_u64.pow(steps as u32))
 }
 
 /// Nanoseconds, such as `12.5 ms`.

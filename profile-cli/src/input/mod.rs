@@ -23,7 +23,7 @@ pub use selection::{Selection, sample_type};
 
 /// How much of an input tells its format.
 const HEAD: u64 = 4096;
-const BUFFER: usize = 128 << 10;
+const BUFFER: usize = 32 << 10;
 
 /// The most that one record or line may hold.
 const MAX_RECORD: usize = 16 << 20;

@@ -5,7 +5,7 @@
 
 use std::io::{self, BufRead};
 
-use profiled_format::{Profile, Sample, Samples};
+use profiled_format::{Builder, Profile, Sample, Samples};
 use rustc_hash::FxHashMap;
 
 use super::tables::Tables;
@@ -32,7 +32,7 @@ pub fn read(reader: impl BufRead) -> io::Result<Profile> {
         )
     })?;
 
-    let mut label_sets = vec![&[][..]; rows.label_sets.len()];
+    let mut label_sets = vec![&[][..]; rows.label_sets.len() + 1];
     for (fields, &index) in &rows.label_sets {
         label_sets[index as usize] = fields;
     }
@@ -58,7 +58,7 @@ struct Rows {
     location_ids: Vec<u64>,
     dense: Vec<u32>,
     sparse: FxHashMap<u64, u32>,
-    /// Keyed by a sample's label fields as they stand in the file.
+    /// Keyed by a sample's label fields as they stand in the file. The empty set is not among them.
     label_sets: FxHashMap<Vec<u8>, u32>,
     /// The parts of the latest sample.
     stack: Vec<u32>,
@@ -86,21 +86,27 @@ impl Rows {
         if self.values.is_empty() || (!self.samples.is_empty() && self.values.len() != width) {
             return Err(wire::malformed(()));
         }
-        let labels = self
-            .label_sets
-            .get(&self.labels)
-            .copied()
-            .unwrap_or_else(|| {
-                let index = self.label_sets.len() as u32;
-                self.label_sets.insert(self.labels.clone(), index);
-                index
-            });
+        let labels = self.number_labels();
         self.samples.push(Sample {
             stack: &self.stack,
             values: &self.values,
             labels,
         });
         check_count(self.samples.len(), MAX_SAMPLES, "samples")
+    }
+
+    fn number_labels(&mut self) -> u32 {
+        if self.labels.is_empty() {
+            return Builder::NO_LABELS;
+        }
+        self.label_sets
+            .get(&self.labels)
+            .copied()
+            .unwrap_or_else(|| {
+                let index = self.label_sets.len() as u32 + 1;
+                self.label_sets.insert(self.labels.clone(), index);
+                index
+            })
     }
 
     #[inline]

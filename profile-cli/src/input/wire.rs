@@ -52,7 +52,7 @@ impl<'a> Value<'a> {
 }
 
 /// Location IDs, which are most of a profile, seldom take more than two bytes.
-#[inline]
+#[inline(always)]
 fn varint(bytes: &mut &[u8]) -> io::Result<u64> {
     let (number, rest) = match **bytes {
         [low @ ..0x80, ref rest @ ..] => (low.into(), rest),
@@ -70,7 +70,7 @@ enum Head {
     Length(usize),
 }
 
-#[inline]
+#[inline(always)]
 fn field_head(bytes: &mut &[u8]) -> io::Result<(u32, Head)> {
     let (field, wire_type) = decode_key(bytes).map_err(malformed)?;
     let rest = match wire_type {
@@ -86,7 +86,7 @@ fn field_head(bytes: &mut &[u8]) -> io::Result<(u32, Head)> {
 }
 
 /// Takes the next field off the front of `message`.
-#[inline]
+#[inline(always)]
 pub fn next_field<'a>(message: &mut &'a [u8]) -> io::Result<(u32, Value<'a>)> {
     Ok(match field_head(message)? {
         (field, Head::Number(number)) => (field, Value::Number(number)),

@@ -2,7 +2,8 @@
 
 mod layout;
 
-use std::fmt::Write;
+use std::borrow::Cow;
+use std::fmt::{self, Display, Write};
 
 use layout::Span;
 
@@ -57,32 +58,31 @@ fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> St
             labels[name as usize]
                 .get_or_insert_with(|| (escape::markup(text), escape::markup(&names::short(text))))
         });
+        // A nested `svg` clips its label, at any zoom and in any font.
+        let _ = write!(
+            out,
+            r#"<svg x="{}" y="{}" width="{}" height="{ROW}"><title>{full} ("#,
+            Percent::<4>(span.start),
+            HEADING + span.depth * ROW,
+            Percent::<4>(span.width),
+        );
         let [value, before] = span.sums;
-        let (figures, paint) = if base.is_some() {
-            let figures = format!(
-                "{} → {}, {}",
-                amount(before),
-                amount(value),
-                units::growth(before, value)
-            );
-            (figures, format!("fill=\"{}\"", difference_colour(span)))
+        let (attribute, paint) = if base.is_some() {
+            let growth = units::growth(before, value);
+            let _ = write!(out, "{} → {}, {growth}", amount(before), amount(value));
+            ("fill", Cow::Owned(difference_colour(span)))
         } else {
-            let class = span
-                .name
-                .map_or("system", |name| origins[name as usize].name());
+            let _ = write!(out, "{}, {}", amount(value), Percent::<2>(span.width));
             (
-                format!("{}, {:.2}%", amount(value), span.width * 100.0),
-                format!("class=\"{class}\""),
+                "class",
+                span.name
+                    .map_or("system", |name| origins[name as usize].name())
+                    .into(),
             )
         };
-        // A nested `svg` clips its label, at any zoom and in any font.
         let _ = writeln!(
             out,
-            r#"<svg x="{:.4}%" y="{}" width="{:.4}%" height="{}"><title>{full} ({figures})</title><rect width="100%" height="100%" {paint}/><text x="4" y="13">{short}</text></svg>"#,
-            span.start * 100.0,
-            HEADING + span.depth * ROW,
-            span.width * 100.0,
-            ROW,
+            r#")</title><rect width="100%" height="100%" {attribute}="{paint}"/><text x="4" y="13">{short}</text></svg>"#,
         );
     }
     out + "</g>\n<script><![CDATA[\n" + SCRIPT + "]]></script>\n</svg>\n"
@@ -100,4 +100,15 @@ fn difference_colour(span: &Span) -> String {
     };
     let [red, green, blue] = full.map(|full: f64| (230.0 + (full - 230.0) * strength) as u8);
     format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// A share as a percentage. Formatting floats would take longer than all the rest of the drawing.
+struct Percent<const DECIMALS: usize>(f64);
+
+impl<const DECIMALS: usize> Display for Percent<DECIMALS> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let one = 10_u64.pow(DECIMALS as u32);
+        let steps = (self.0 * 100.0 * one as f64 + 0.5) as u64;
+        write!(out, "{}.{:0DECIMALS$}%", steps / one, steps % one)
+    }
 }
