@@ -1,6 +1,7 @@
 //! The suites. A new one is a file here and a line in [`SUITES`].
 
 mod build;
+mod command;
 mod cpu;
 mod heap;
 mod marks;
@@ -35,6 +36,7 @@ pub const SUITES: &[Suite] = &[
     marks::SUITE,
     waits::SUITE,
     service::SUITE,
+    command::SUITE,
     build::SUITE,
 ];
 
