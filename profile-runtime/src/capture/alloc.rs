@@ -1,0 +1,68 @@
+//! The allocator wrapper.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+#[cfg(recording)]
+use crate::capture::heap;
+
+/// An allocator that lets `mem` see what goes through it, and otherwise is `A`.
+///
+/// `#[profiled]` on `main` installs one. Declare it yourself to profile a test binary, or where
+/// the program already names its allocator:
+///
+/// ```
+/// # use profiled_runtime as profiled;
+/// #[global_allocator]
+/// static ALLOCATOR: profiled::Alloc = profiled::Alloc::new(std::alloc::System);
+/// ```
+///
+/// It adds no header to a block, and while nothing records, one load and one branch to a call.
+#[derive(Debug, Default)]
+pub struct Alloc<A = System>(A);
+
+impl<A> Alloc<A> {
+    /// Wraps `inner`.
+    pub const fn new(inner: A) -> Self {
+        Self(inner)
+    }
+}
+
+// SAFETY: every call goes to the inner allocator, unchanged and exactly once, and its result is
+// returned. The bookkeeping around it never touches a block and never unwinds.
+unsafe impl<A: GlobalAlloc> GlobalAlloc for Alloc<A> {
+    #[inline(always)]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are the inner allocator's demands.
+        let call = move || unsafe { self.0.alloc(layout) };
+        #[cfg(recording)]
+        let call = || heap::allocate(layout.size(), call);
+        call()
+    }
+
+    #[inline(always)]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        let call = move || unsafe { self.0.alloc_zeroed(layout) };
+        #[cfg(recording)]
+        let call = || heap::allocate(layout.size(), call);
+        call()
+    }
+
+    #[inline(always)]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        let call = move || unsafe { self.0.dealloc(block, layout) };
+        #[cfg(recording)]
+        let call = || heap::free(block, call);
+        call();
+    }
+
+    #[inline(always)]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        let call = move || unsafe { self.0.realloc(block, layout, size) };
+        #[cfg(recording)]
+        let call = || heap::reallocate(block, size, call);
+        call()
+    }
+}

@@ -1,0 +1,128 @@
+//! 64-bit Arm. `x86_64.rs` documents each item.
+
+use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
+
+use framehop::aarch64::PtrAuthMask;
+pub use framehop::aarch64::UnwindRegsAarch64 as UnwindRegs;
+
+/// `R_AARCH64_GLOB_DAT` and `R_AARCH64_JUMP_SLOT`.
+pub const IMPORT_RELOCATIONS: [u32; 2] = [1025, 1026];
+
+const UNKNOWN: u64 = 1;
+
+#[inline(always)]
+pub fn ticks() -> u64 {
+    let ticks;
+    // SAFETY: Linux lets every program read the virtual counter.
+    unsafe { asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags)) };
+    ticks
+}
+
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub pc: u64,
+    pub unwind: UnwindRegs,
+}
+
+impl Registers {
+    fn new(pc: u64, lr: u64, sp: u64, fp: u64) -> Self {
+        // Signed return addresses carry their signature above the 48 bits of an address.
+        let mask = PtrAuthMask(u64::MAX >> 16);
+        let unwind = UnwindRegs::new_with_ptr_auth_mask(mask, lr, sp, fp);
+        Self { pc, unwind }
+    }
+
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (pc, lr, sp, fp);
+        // SAFETY: only copies registers.
+        unsafe {
+            asm!("adr x0, .", "mov x1, lr", "mov x2, sp", "mov x3, fp",
+                out("x0") pc, out("x1") lr, out("x2") sp, out("x3") fp,
+                options(nomem, preserves_flags));
+        }
+        Self::new(pc, lr, sp, fp)
+    }
+
+    pub fn interrupted(context: &libc::ucontext_t) -> Self {
+        let saved = &context.uc_mcontext;
+        Self::new(saved.pc, saved.regs[30], saved.sp, saved.regs[29])
+    }
+
+    pub fn asleep(pc: u64, sp: u64) -> Self {
+        Self::new(pc, 0, sp, UNKNOWN)
+    }
+}
+
+pub fn lacks_frame_pointer(registers: &UnwindRegs) -> bool {
+    registers.fp() == UNKNOWN
+}
+
+pub fn set_frame_pointer(registers: &mut UnwindRegs, value: u64) {
+    registers.set_fp(value);
+}
+
+/// The frame record may lie anywhere in a frame, so the search for it starts at the bottom.
+pub fn least_frame_size(_code: &[u8]) -> u64 {
+    0
+}
+
+/// # Safety
+/// `top` is the 16-byte aligned end of memory that nothing else uses, large enough for `work`.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_on_stack(
+    argument: *mut c_void,
+    work: unsafe extern "C" fn(*mut c_void),
+    top: *mut u8,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, sp",
+        ".cfi_def_cfa x29, 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "mov sp, x2",
+        "blr x1",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+macro_rules! divert_futex {
+    ($futex:path, $real:path) => {
+        std::arch::naked_asm!(
+            "hint #34",
+            "cmp w0, {number}",
+            "b.ne 2f",
+            "b {futex}",
+            "2:",
+            "adrp x16, {real}",
+            "ldr x16, [x16, :lo12:{real}]",
+            "br x16",
+            number = const libc::SYS_futex, futex = sym $futex, real = sym $real,
+        )
+    };
+}
+
+macro_rules! call_then_jump {
+    ($first:path) => {
+        std::arch::naked_asm!(
+            "hint #34",
+            "stp x29, x30, [sp, #-32]!",
+            "mov x29, sp",
+            "stp x0, x1, [sp, #16]",
+            "bl {first}",
+            "mov x16, x0",
+            "ldp x0, x1, [sp, #16]",
+            "ldp x29, x30, [sp], #32",
+            "br x16",
+            first = sym $first,
+        )
+    };
+}
+
+pub(crate) use {call_then_jump, divert_futex};

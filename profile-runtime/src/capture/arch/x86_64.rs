@@ -1,0 +1,166 @@
+//! x86-64.
+
+use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
+
+pub use framehop::x86_64::UnwindRegsX86_64 as UnwindRegs;
+
+/// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`: the relocations that fill an import's slot.
+pub const IMPORT_RELOCATIONS: [u32; 2] = [6, 7];
+
+/// Stands for a frame pointer that the kernel doesn't tell. Unwinding through it fails at once.
+const UNKNOWN: u64 = 1;
+
+#[inline(always)]
+pub fn ticks() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    unsafe { std::arch::x86_64::_rdtsc() }
+}
+
+/// The place that an unwind starts from.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub pc: u64,
+    pub unwind: UnwindRegs,
+}
+
+impl Registers {
+    fn new(pc: u64, sp: u64, bp: u64) -> Self {
+        let unwind = UnwindRegs::new(pc, sp, bp);
+        Self { pc, unwind }
+    }
+
+    /// Of the calling function. They are good until it returns.
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (pc, sp, bp);
+        // SAFETY: only copies registers.
+        unsafe {
+            asm!("lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp",
+                out("rax") pc, out("rcx") sp, out("rdx") bp, options(nomem, preserves_flags));
+        }
+        Self::new(pc, sp, bp)
+    }
+
+    pub fn interrupted(context: &libc::ucontext_t) -> Self {
+        let get = |register: i32| context.uc_mcontext.gregs[register as usize] as u64;
+        Self::new(get(libc::REG_RIP), get(libc::REG_RSP), get(libc::REG_RBP))
+    }
+
+    pub fn asleep(pc: u64, sp: u64) -> Self {
+        Self::new(pc, sp, UNKNOWN)
+    }
+}
+
+pub fn lacks_frame_pointer(registers: &UnwindRegs) -> bool {
+    registers.bp() == UNKNOWN
+}
+
+pub fn set_frame_pointer(registers: &mut UnwindRegs, value: u64) {
+    registers.set_bp(value);
+}
+
+/// At least how far the frame pointer lies above the stack pointer, going by the last prologue in
+/// `code`, which ends at the function's current call.
+pub fn least_frame_size(code: &[u8]) -> u64 {
+    const PUSH_RBP_MOV_RBP_RSP: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
+    let Some(start) = code.windows(4).rposition(|it| it == PUSH_RBP_MOV_RBP_RSP) else {
+        return 0;
+    };
+    let (mut rest, mut size) = (&code[start + 4..], 0);
+    loop {
+        let (length, grows) = match *rest {
+            // push
+            [0x50..=0x57, ..] => (1, 8),
+            [0x41, 0x50..=0x57, ..] => (2, 8),
+            // sub rsp
+            [0x48, 0x83, 0xec, n, ..] => (4, u32::from(n)),
+            [0x48, 0x81, 0xec, a, b, c, d, ..] => (7, u32::from_le_bytes([a, b, c, d])),
+            // A stack probe: mov qword [rsp], 0
+            [0x48, 0xc7, 0x04, 0x24, 0, 0, 0, 0, ..] => (8, 0),
+            _ => return size,
+        };
+        size += u64::from(grows);
+        rest = &rest[length..];
+    }
+}
+
+/// Calls `work(argument)` with the stack pointer at `top`.
+///
+/// # Safety
+/// `top` is the 16-byte aligned end of memory that nothing else uses, large enough for `work`.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_on_stack(
+    argument: *mut c_void,
+    work: unsafe extern "C" fn(*mut c_void),
+    top: *mut u8,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rsp, rdx",
+        "call rsi",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// The body of a naked `syscall` hook: futex calls go to `$futex`, and all others straight to the
+/// address in `$real`, with no frame of ours that `vfork` or `sigreturn` could trip over.
+macro_rules! divert_futex {
+    ($futex:path, $real:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "cmp edi, {number}",
+            "je {futex}",
+            "jmp qword ptr [rip + {real}]",
+            ".cfi_endproc",
+            number = const libc::SYS_futex, futex = sym $futex, real = sym $real,
+        )
+    };
+}
+
+/// The body of a naked hook of two arguments: calls `$first`, which returns the address to go on
+/// to. That function sees the original caller's return address.
+macro_rules! call_then_jump {
+    ($first:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "sub rsp, 24",
+            ".cfi_def_cfa_offset 32",
+            "mov [rsp], rdi",
+            "mov [rsp + 8], rsi",
+            "call {first}",
+            "mov rdi, [rsp]",
+            "mov rsi, [rsp + 8]",
+            "add rsp, 24",
+            ".cfi_def_cfa_offset 8",
+            "jmp rax",
+            ".cfi_endproc",
+            first = sym $first,
+        )
+    };
+}
+
+pub(crate) use {call_then_jump, divert_futex};
+
+#[cfg(test)]
+mod tests {
+    use super::least_frame_size;
+
+    #[test]
+    fn the_nearest_prologue_gives_the_frame_size() {
+        let earlier = [0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x70, 0xc3];
+        let ours = [
+            0x55, 0x48, 0x89, 0xe5, 0x41, 0x57, 0x53, 0x48, 0x83, 0xec, 0x28, 0xe8,
+        ];
+        assert_eq!(least_frame_size(&[&earlier[..], &ours].concat()), 16 + 0x28);
+        assert_eq!(least_frame_size(&[0x90, 0xe8]), 0);
+    }
+}

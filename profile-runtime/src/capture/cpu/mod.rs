@@ -1,0 +1,179 @@
+//! CPU sampling. Each thread has a timer on its own CPU clock, so only a running thread is ever
+//! signalled. Above the kernel's tick rate, a perf event takes the samples in user mode.
+
+mod perf;
+mod signal;
+mod timer;
+
+use std::io;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::event::{Event, What};
+use super::local::{self, Local};
+use super::word::Word;
+use super::{clock, modules, program_threads};
+use crate::lock;
+use perf::PerfEvent;
+pub use signal::is_still_ours as handler_is_ours;
+use timer::Timer;
+
+/// The time between samples, or 0 while nothing samples.
+static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
+static SAMPLER: Mutex<Option<Sampler>> = Mutex::new(None);
+
+/// The signal handler's notes on its thread.
+pub struct Progress {
+    /// [`clock::user_ticks_ns`] at the last tick.
+    user_ns: Word,
+    /// Nonzero from the thread's birth to its first tick.
+    newborn: Word,
+}
+
+impl Progress {
+    pub const fn new() -> Self {
+        Self {
+            user_ns: Word::new(0),
+            newborn: Word::new(0),
+        }
+    }
+}
+
+struct Sampler {
+    period: Duration,
+    uses_perf: bool,
+    /// In a loaded library, a thread's first use of thread-locals allocates, which a signal handler
+    /// must not do. There, only threads that have run our code are sampled.
+    finds_threads: bool,
+    threads: FxHashMap<u32, Engines>,
+}
+
+struct Engines {
+    _timer: Timer,
+    _perf: Option<PerfEvent>,
+}
+
+impl Sampler {
+    /// A thread that can't have a timer goes unsampled.
+    fn arm(&mut self, tid: u32, first: Duration) -> io::Result<()> {
+        self.threads.remove(&tid);
+        let perf = self
+            .uses_perf
+            .then(|| PerfEvent::open(tid, self.period).ok())
+            .flatten();
+        let timer = Timer::start(tid, first, self.period, signal::cookie(perf.is_some()))?;
+        self.threads.insert(
+            tid,
+            Engines {
+                _timer: timer,
+                _perf: perf,
+            },
+        );
+        Ok(())
+    }
+
+    fn adopt(&mut self, tid: u32) -> io::Result<()> {
+        let cpu_ns = clock::thread_cpu_ns(tid).ok_or_else(io::Error::last_os_error)?;
+        Event::bare(What::Armed { cpu_ns, lineage: 0 }, tid).send();
+        self.arm(tid, self.period)
+    }
+
+    fn find_threads(&mut self) {
+        let live: FxHashSet<u32> = program_threads().into_iter().collect();
+        self.threads.retain(|&tid, _| {
+            let lives = live.contains(&tid) || clock::thread_cpu_ns(tid).is_some();
+            if !lives {
+                Event::bare(What::Exited { cpu_ns: 0 }, tid).send();
+            }
+            lives
+        });
+        for tid in live {
+            if self.finds_threads && !self.threads.contains_key(&tid) {
+                _ = self.adopt(tid);
+            }
+        }
+    }
+}
+
+/// Samples every thread at `hz`, in place of any earlier rate. Returns the engine's name.
+pub fn start(hz: u32) -> io::Result<&'static str> {
+    signal::install()?;
+    let period = Duration::from_secs(1) / hz.max(1);
+    let uses_perf = period < clock::kernel_tick() * 9 / 10 && perf::is_usable();
+    let finds_threads = !modules::we_are_in_a_library();
+
+    let mut sampler = lock(&SAMPLER);
+    let threads = FxHashMap::default();
+    let sampler = sampler.get_or_insert(Sampler {
+        period,
+        uses_perf,
+        finds_threads,
+        threads,
+    });
+    (sampler.period, sampler.uses_perf) = (period, uses_perf);
+    PERIOD_NS.store(period.as_nanos() as u64, Relaxed);
+    for tid in sampler.threads.keys().copied().collect::<Vec<_>>() {
+        _ = sampler.arm(tid, period);
+    }
+    sampler.find_threads();
+    // Without `/proc`, the caller is the only thread that we know of.
+    let caller = Local::get().tid();
+    if !sampler.threads.contains_key(&caller) && !super::is_own_thread(caller) {
+        sampler.adopt(caller)?;
+    }
+    Ok(if uses_perf {
+        "perf events and CPU timers"
+    } else {
+        "CPU timers"
+    })
+}
+
+pub fn stop() {
+    let mut sampler = lock(&SAMPLER);
+    PERIOD_NS.store(0, Relaxed);
+    *sampler = None;
+}
+
+#[inline]
+pub(super) fn is_sampling() -> bool {
+    PERIOD_NS.load(Relaxed) != 0
+}
+
+/// Picks up the threads whose birth went unseen, and lets go of those whose exit did.
+pub fn find_threads() {
+    if let Some(sampler) = &mut *lock(&SAMPLER) {
+        sampler.find_threads();
+    }
+}
+
+/// Called on a new thread, before any of the program's code.
+pub(super) fn thread_is_born(local: &Local, lineage: u64) {
+    local::tidy_up_at_exit();
+    if let Some(sampler) = &mut *lock(&SAMPLER) {
+        Event::bare(What::Armed { cpu_ns: 0, lineage }, local.tid()).send();
+        local.cpu.newborn.set(1);
+        // The first tick samples it, however short its life.
+        _ = sampler.arm(local.tid(), Duration::from_micros(5));
+    }
+}
+
+pub(super) fn thread_exits(local: &Local) {
+    let engines = lock(&SAMPLER)
+        .as_mut()
+        .and_then(|it| it.threads.remove(&local.tid()));
+    if let Some(engines) = engines {
+        drop(engines);
+        let what = What::Exited {
+            cpu_ns: clock::thread_cpu_ns(0).unwrap_or(0),
+        };
+        let context = super::event::Context::current(local);
+        Event {
+            context,
+            ..Event::bare(what, 0)
+        }
+        .send();
+    }
+}

@@ -1,0 +1,51 @@
+//! A forked child inherits our locks, perhaps held, and none of our threads. So it records nothing.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
+use std::time::Duration;
+
+static IN_CHILD: AtomicBool = AtomicBool::new(false);
+/// Threads that are forking.
+static FORKING: AtomicU32 = AtomicU32::new(0);
+/// Threads in [`holding_off_forks`].
+static HOLDING: AtomicU32 = AtomicU32::new(0);
+
+/// Whether this process was forked from one that has recorded. If so, take no lock of ours.
+#[inline]
+pub fn in_forked_child() -> bool {
+    IN_CHILD.load(Relaxed)
+}
+
+pub(super) fn watch() {
+    extern "C" fn before() {
+        FORKING.fetch_add(1, SeqCst);
+        // Bounded, as the holder may itself be waiting for this thread.
+        for _ in (0..2000).take_while(|_| HOLDING.load(SeqCst) != 0) {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+    }
+    extern "C" fn in_parent() {
+        FORKING.fetch_sub(1, SeqCst);
+    }
+    extern "C" fn in_child() {
+        IN_CHILD.store(true, Relaxed);
+        super::heap::forget_in_child();
+        super::hooks::waits::record(None);
+        crate::mark::mode::set(0);
+    }
+    // SAFETY: the handlers only touch atomics and sleep, and their code stays loaded.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}
+
+/// Runs `work` while no thread forks, for a lock of libc's that a child would inherit held.
+pub(super) fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
+    HOLDING.fetch_add(1, SeqCst);
+    // Bounded, as the fork may itself be waiting for this thread.
+    for _ in (0..2000).take_while(|_| FORKING.load(SeqCst) != 0) {
+        HOLDING.fetch_sub(1, SeqCst);
+        std::thread::sleep(Duration::from_micros(100));
+        HOLDING.fetch_add(1, SeqCst);
+    }
+    let result = work();
+    HOLDING.fetch_sub(1, SeqCst);
+    result
+}

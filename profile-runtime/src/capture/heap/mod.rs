@@ -1,0 +1,284 @@
+//! Heap sampling: a Poisson process over the bytes that each thread allocates.
+//!
+//! This runs inside the allocator. The inline functions only touch thread-local words and one byte
+//! of a filter. The rest runs as the profiler's own work, so it may allocate, and takes only the
+//! locks of [`live`]. Nothing here panics.
+
+mod alarm;
+mod live;
+
+use std::sync::atomic::{AtomicU64, Ordering::*};
+
+use super::event::{self, Event, What};
+use super::local::{self, Local};
+use super::queue::QUEUE;
+use super::word::Word;
+use super::{clock, hooks, own_work, unwind};
+pub use alarm::Alarm;
+use live::Block;
+
+/// 0 while nothing watches. A change sends every thread through [`allocated`] once.
+static EPOCH: AtomicU64 = AtomicU64::new(0);
+/// Mean bytes between samples. 0 only counts.
+static RATE: AtomicU64 = AtomicU64::new(0);
+/// The sums of what threads have published of their [`Counters::counts`].
+static COUNTS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
+
+/// One thread's allocations while anything watched.
+pub struct Counters {
+    pub allocs: Word,
+    pub bytes: Word,
+    frees: Word,
+    /// The value of `bytes` at which to leave the fast path.
+    look_at: Word,
+    epoch: Word,
+    /// The value of `bytes` at which to sample.
+    sample_at: Word,
+    published: [Word; 3],
+    /// Nonzero while a budget wants to see each allocation.
+    audited: Word,
+    /// Nonzero while the thread holds a lock of [`live`].
+    in_live_set: Word,
+}
+
+impl Counters {
+    pub const fn new() -> Self {
+        Self {
+            allocs: Word::new(0),
+            bytes: Word::new(0),
+            frees: Word::new(0),
+            look_at: Word::new(0),
+            epoch: Word::new(0),
+            sample_at: Word::new(0),
+            published: [const { Word::new(0) }; 3],
+            audited: Word::new(0),
+            in_live_set: Word::new(0),
+        }
+    }
+
+    /// Allocations, their bytes, and frees.
+    #[inline]
+    pub fn counts(&self) -> [u64; 3] {
+        [self.allocs.get(), self.bytes.get(), self.frees.get()]
+    }
+
+    #[inline]
+    pub(super) fn rewind(&self, [allocs, bytes, frees]: [u64; 3]) {
+        self.allocs.set(allocs);
+        self.bytes.set(bytes);
+        self.frees.set(frees);
+    }
+
+    /// Turns on or off the showing of each allocation to the thread's budgets.
+    pub fn audit(&self, on: bool) {
+        self.audited.set(on.into());
+        self.look_at.set(0);
+    }
+}
+
+/// Counts an allocation that is about to be made. If this is true, call [`allocated`] after it.
+#[inline(always)]
+fn is_due(size: usize) -> bool {
+    let epoch = EPOCH.load(Relaxed);
+    epoch != 0 && {
+        let heap = &Local::get().heap;
+        heap.allocs.add(1);
+        heap.bytes.add(size as u64) >= heap.look_at.get() || heap.epoch.get() != epoch
+    }
+}
+
+/// Records the allocation that `alloc` makes.
+#[inline(always)]
+pub fn allocate(size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+    // Apart, so that the usual case needs no frame and ends in a jump.
+    #[cold]
+    #[inline(never)]
+    fn closely(size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+        let block = alloc();
+        allocated(block, size);
+        block
+    }
+    if is_due(size) {
+        closely(size, alloc)
+    } else {
+        alloc()
+    }
+}
+
+/// Records the free that `dealloc` makes.
+#[inline(always)]
+pub fn free(block: *mut u8, dealloc: impl FnOnce()) {
+    #[cold]
+    #[inline(never)]
+    fn closely(block: *mut u8, dealloc: impl FnOnce()) {
+        if let Some(sample) = take_sample(block) {
+            report_freed(sample);
+        }
+        dealloc();
+    }
+    if may_be_sampled(block) {
+        closely(block, dealloc)
+    } else {
+        dealloc()
+    }
+}
+
+/// Counts a free that is about to be made.
+#[inline(always)]
+fn may_be_sampled(block: *mut u8) -> bool {
+    EPOCH.load(Relaxed) != 0 && {
+        Local::get().heap.frees.add(1);
+        live::may_hold(block.addr())
+    }
+}
+
+/// Follows an allocation for which [`is_due`] was true. `block` is null if it failed.
+#[cold]
+#[inline(never)]
+fn allocated(block: *mut u8, size: usize) {
+    let (local, size) = (Local::get(), size as u64);
+    let heap = &local.heap;
+    if local.does_own_work() || super::in_forked_child() {
+        return;
+    }
+    if block.is_null() {
+        heap.allocs.sub(1);
+        return heap.bytes.sub(size);
+    }
+    let _own = own_work();
+    let (epoch, bytes) = (EPOCH.load(Acquire), heap.bytes.get());
+    let rate = RATE.load(Relaxed);
+    let next_after = |bytes: u64| match rate {
+        0 => u64::MAX,
+        1 => 0,
+        _ => bytes.saturating_add(1 + (-local.random_fraction().ln() * rate as f64) as u64),
+    };
+    // The distance to the next sample has no memory, so drawing it anew biases nothing.
+    if heap.epoch.replace(epoch) != epoch {
+        heap.sample_at.set(next_after(bytes.wrapping_sub(size)));
+        publish_counts(local);
+    }
+    let sampled = rate != 0 && bytes >= heap.sample_at.get();
+    if sampled {
+        heap.sample_at.set(next_after(bytes));
+    }
+    let audited = heap.audited.get() != 0;
+    heap.look_at
+        .set(if audited { 0 } else { heap.sample_at.get() });
+
+    if audited && crate::mark::budget::wants_stack(local) {
+        let keep = |walk: unwind::Walk<'_>| crate::mark::budget::keep_stack(size, walk);
+        unwind::from_caller(local, keep);
+    }
+    if sampled {
+        let objects = if rate == 1 {
+            1.0
+        } else {
+            -1.0 / (-(size as f64) / rate as f64).exp_m1()
+        };
+        let sample = Block::new((objects * size as f64) as u64);
+        QUEUE.wait_for_room();
+        let what = What::Allocated {
+            id: sample.id,
+            size,
+            objects,
+        };
+        if event::send_from_caller(local, what, clock::ticks()) {
+            // The address is still listed if it was freed where no hook could see.
+            if let Some(stale) = live::insert(local, block.addr(), sample) {
+                report_freed(stale);
+            }
+            alarm::check(live::bytes());
+        }
+    }
+}
+
+#[cold]
+fn take_sample(block: *mut u8) -> Option<Block> {
+    live::remove(Local::get(), block.addr())
+}
+
+fn report_freed(sample: Block) {
+    let _own = own_work();
+    QUEUE.wait_for_room();
+    Event::bare(What::Freed { id: sample.id }, 0).send();
+}
+
+/// Records a `realloc` as a free and an allocation. If it fails, the old block stays live.
+#[inline(always)]
+pub fn reallocate(old: *mut u8, size: usize, realloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let (was_sampled, due) = (may_be_sampled(old), is_due(size));
+    if !(was_sampled | due) {
+        return realloc();
+    }
+    // Taken out first: once the block has moved, another thread may be given its address.
+    let sample = was_sampled.then(|| take_sample(old)).flatten();
+    let new = realloc();
+    if let Some(sample) = sample {
+        settle(old, sample, new.is_null() && size != 0);
+    }
+    if due {
+        allocated(new, size);
+    }
+    new
+}
+
+#[cold]
+fn settle(old: *mut u8, sample: Block, still_live: bool) {
+    if still_live {
+        live::insert(Local::get(), old.addr(), sample);
+    } else {
+        report_freed(sample);
+    }
+}
+
+/// Watches allocations, sampling one in every `rate` bytes, or only counting them if that is 0.
+/// `None` stops, and forgets the samples that are live.
+pub fn watch(rate: Option<u64>) {
+    RATE.store(rate.unwrap_or(0), Relaxed);
+    match rate {
+        Some(_) => EPOCH.store(new_epoch(), Release),
+        None => EPOCH.store(0, Release),
+    }
+    if rate.unwrap_or(0) == 0 {
+        live::clear(Local::get());
+    }
+}
+
+fn new_epoch() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Relaxed) + 1
+}
+
+pub(super) fn forget_in_child() {
+    EPOCH.store(0, Relaxed);
+}
+
+/// Whether Rust's allocations come by here, once anything watches. If they don't and `hooks`
+/// allows, the `malloc` family is redirected. So nothing is ever seen twice.
+pub fn reach_allocator(hooks: bool) -> bool {
+    let is_seen = || {
+        let _own = own_work();
+        let before = Local::get().heap.allocs.get();
+        drop(std::hint::black_box(Box::new(0u64)));
+        Local::get().heap.allocs.get() != before
+    };
+    is_seen() || hooks && hooks::malloc::install().is_ok() && is_seen()
+}
+
+/// Allocations, their bytes, and frees, of all threads. Each thread adds its own at its first
+/// allocation after such a call, and as it exits.
+pub fn counts() -> [u64; 3] {
+    _ = EPOCH.fetch_update(Release, Relaxed, |epoch| (epoch != 0).then(new_epoch));
+    COUNTS.each_ref().map(|it| it.load(Relaxed))
+}
+
+pub(super) fn publish_counts(local: &Local) {
+    let heap = &local.heap;
+    if heap.published[0].get() == 0 && heap.allocs.get() != 0 {
+        local::tidy_up_at_exit();
+    }
+    for ((sum, published), count) in COUNTS.iter().zip(&heap.published).zip(heap.counts()) {
+        sum.fetch_add(count.wrapping_sub(published.replace(count)), Relaxed);
+    }
+}

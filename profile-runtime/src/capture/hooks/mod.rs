@@ -1,0 +1,160 @@
+//! Redirects a few of the program's imports from libc, by rewriting their slots in each module.
+//!
+//! A hook is never taken out, as a thread may be inside it. While nothing records, it passes each
+//! call straight on.
+
+pub mod births;
+pub mod malloc;
+mod slots;
+pub mod waits;
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+
+use super::modules::{self, Version};
+use super::{arch, in_forked_child, own_work};
+use crate::lock;
+
+/// One function to redirect.
+#[derive(Clone, Copy)]
+struct Hook {
+    name: &'static CStr,
+    ours: usize,
+    /// Where the program's calls would have gone. Set before any slot is rewritten.
+    real: &'static AtomicUsize,
+}
+
+/// Defines hooks, and a function that lists them. In each body, `$real` is the original.
+macro_rules! hooks {
+    ($list:ident, $real:ident, $abi:literal;
+     $(fn $name:ident($($argument:ident: $kind:ty),*) $(-> $result:ty)? $body:block)*) => {
+        $(mod $name {
+            use super::*;
+
+            pub static REAL: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+
+            #[allow(dead_code)]
+            #[inline(always)]
+            pub fn real() -> unsafe extern $abi fn($($kind),*) $(-> $result)? {
+                // SAFETY: hooks only run once this holds the address of libc's function of this
+                // name, which has this signature.
+                unsafe { std::mem::transmute(REAL.load(std::sync::atomic::Ordering::Relaxed)) }
+            }
+
+            pub unsafe extern $abi fn hook($($argument: $kind),*) $(-> $result)? {
+                // SAFETY: the original gets the arguments that the program meant for it.
+                let $real = move || unsafe { real()($($argument),*) };
+                $body
+            }
+        })*
+
+        fn $list() -> Vec<super::Hook> {
+            vec![$(super::Hook {
+                name: const {
+                    match std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
+                        Ok(name) => name,
+                        Err(_) => unreachable!(),
+                    }
+                },
+                ours: $name::hook as *const () as usize,
+                real: &$name::REAL,
+            }),*]
+        }
+    };
+}
+use hooks;
+
+/// The program has no imports to redirect, as in a static binary.
+pub struct Unhookable;
+
+struct Installed {
+    hooks: Vec<Hook>,
+    /// The modules that all of `hooks` have been applied to.
+    applied: Option<Version>,
+}
+
+/// Taken inside the loader's lock, or alone.
+static INSTALLED: Mutex<Installed> = Mutex::new(Installed {
+    hooks: Vec::new(),
+    applied: None,
+});
+static REAL_DLSYM: AtomicUsize = AtomicUsize::new(0);
+
+/// The first hook is the one that must work. Others may name functions that this libc lacks.
+fn install(mut hooks: Vec<Hook>) -> Result<(), Unhookable> {
+    let essential = hooks.first().ok_or(Unhookable)?.real;
+    if essential.load(Acquire) != 0 {
+        return Ok(());
+    }
+    if modules::auxiliary(libc::AT_BASE) == 0 {
+        return Err(Unhookable);
+    }
+    hooks.push(Hook {
+        name: c"dlsym",
+        ours: dlsym as *const () as usize,
+        real: &REAL_DLSYM,
+    });
+    hooks.retain(|hook| {
+        // SAFETY: the name is a C string.
+        let real = unsafe { libc::dlsym(libc::RTLD_DEFAULT, hook.name.as_ptr()) };
+        !real.is_null() && hook.real.swap(real.addr(), AcqRel) == 0
+    });
+    let mut installed = lock(&INSTALLED);
+    installed.hooks.extend(hooks);
+    installed.applied = None;
+    drop(installed);
+    patch_new_modules();
+    if essential.load(Acquire) == 0 {
+        Err(Unhookable)
+    } else {
+        Ok(())
+    }
+}
+
+/// Applies the installed hooks to whatever modules lack them.
+pub(super) fn patch_new_modules() {
+    let is_current = |version| {
+        let installed = lock(&INSTALLED);
+        installed.hooks.is_empty() || installed.applied == Some(version)
+    };
+    // A program that keeps loading libraries gets the rest of them patched on a later call.
+    for _ in 0..3 {
+        let version = modules::version();
+        if is_current(version) {
+            return;
+        }
+        // The loader lists a library before it has filled in its slots. `dladdr` waits for any
+        // `dlopen` in progress, so all that was listed a moment ago is then complete.
+        // SAFETY: all zeros is a valid `Dl_info`, and the call only writes to it.
+        unsafe { libc::dladdr(dlsym as *const c_void, &mut std::mem::zeroed()) };
+        modules::visit(|first| {
+            if first.version() == version {
+                let mut installed = lock(&INSTALLED);
+                modules::visit(|module| {
+                    slots::redirect(module, &installed.hooks);
+                    ControlFlow::Continue(())
+                });
+                installed.applied = Some(version);
+            }
+            ControlFlow::Break(())
+        });
+    }
+}
+
+/// A program looks up a library's functions before it calls them, so this is the moment to learn
+/// of the library. `dlsym` goes by its return address, which a frame of ours would change.
+#[unsafe(naked)]
+unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+    arch::call_then_jump!(before_dlsym)
+}
+
+extern "C" fn before_dlsym() -> usize {
+    let is_own = super::local::Local::get().does_own_work();
+    if !is_own && !in_forked_child() && crate::mark::mode::is_recording() {
+        let _own = own_work();
+        super::follow_loader();
+    }
+    REAL_DLSYM.load(Acquire)
+}

@@ -1,0 +1,229 @@
+//! Sees threads wait and wake each other: through `syscall` for the futexes of std and
+//! `parking_lot`, and through the pthread functions for C.
+//!
+//! A hook may run while an allocator holds its lock. So it may read clocks, unwind and write to the
+//! queue, but never allocates or locks. It holds nothing to drop while the thread waits, as
+//! cancellation unwinds through it.
+
+use std::ffi::{c_int, c_long};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+use std::time::Duration;
+
+use super::{Hook, Unhookable, hooks};
+use crate::capture::event::{self, Waitable, What};
+use crate::capture::local::Local;
+use crate::capture::{arch, clock, own_work};
+
+/// Waits of at least this many ticks are all recorded. 0 while nothing records them.
+static MIN_WAIT: AtomicU64 = AtomicU64::new(0);
+/// Nonzero if releases are recorded too.
+static RELEASES: AtomicU32 = AtomicU32::new(0);
+static REAL_SYSCALL: AtomicUsize = AtomicUsize::new(0);
+
+/// A wait in progress. Claimed by its thread's id, and written by that thread alone.
+#[repr(align(64))]
+struct Seat {
+    tid: AtomicU32,
+    since: AtomicU64,
+}
+
+static SEATS: [Seat; 4096] = [const {
+    Seat {
+        tid: AtomicU32::new(0),
+        since: AtomicU64::new(0),
+    }
+}; 4096];
+/// How many threads wait for the pthread locks whose addresses lead here.
+static CONTENDERS: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; 4096];
+
+/// Starts or stops recording, of waits and, if the flag says so, of releases.
+pub fn record(wanted: Option<(Duration, bool)>) {
+    RELEASES.store(wanted.is_some_and(|it| it.1).into(), Relaxed);
+    MIN_WAIT.store(wanted.map_or(0, |it| clock::to_ticks(it.0).max(1)), Relaxed);
+}
+
+/// The threads that are waiting now, and the ticks at which they began.
+pub fn in_progress() -> impl Iterator<Item = (u32, u64)> {
+    let seats = SEATS
+        .iter()
+        .map(|it| (it.tid.load(Acquire), it.since.load(Acquire)));
+    seats.filter(|&(tid, since)| tid != 0 && since != 0)
+}
+
+#[inline(always)]
+fn is_on() -> bool {
+    MIN_WAIT.load(Relaxed) != 0 && !Local::get().does_own_work()
+}
+
+#[inline(always)]
+fn wait<R>(on: usize, waitable: Waitable, real: impl FnOnce() -> R) -> R {
+    if !is_on() {
+        return real();
+    }
+    let (start, tid) = (clock::ticks(), Local::get().tid());
+    let mut nearby = (0..8).map(|step| &SEATS[(tid as usize + step * 509) % SEATS.len()]);
+    let seat = nearby.find(|it| it.tid.compare_exchange(0, tid, Acquire, Relaxed).is_ok());
+    seat.inspect(|it| it.since.store(start, Release));
+    let result = real();
+    if let Some(seat) = seat {
+        seat.since.store(0, Relaxed);
+        seat.tid.store(0, Release);
+    }
+    waited(on, waitable, start);
+    result
+}
+
+#[inline(never)]
+fn waited(on: usize, waitable: Waitable, start: u64) {
+    let (local, end, min_wait) = (Local::get(), clock::ticks(), MIN_WAIT.load(Relaxed));
+    let ticks = end.saturating_sub(start);
+    // A shorter wait is kept with a chance in proportion to its length.
+    let waits = (min_wait as f64 / ticks as f64).max(1.0);
+    if min_wait != 0 && (ticks >= min_wait || local.random_fraction() * waits <= 1.0) {
+        let _own = own_work();
+        let what = What::Waited {
+            ticks,
+            on: on as u64,
+            waitable,
+            waits: waits as f32,
+        };
+        event::send_from_caller(local, what, end);
+    }
+}
+
+/// Unwinds after the release, so as not to hold up the waiter.
+#[inline(always)]
+fn release<R>(on: usize, real: impl FnOnce() -> R, woke: impl FnOnce(&R) -> bool) -> R {
+    if RELEASES.load(Relaxed) == 0 || !is_on() {
+        return real();
+    }
+    let (ticks, result) = (clock::ticks(), real());
+    if woke(&result) {
+        released(on, ticks);
+    }
+    result
+}
+
+#[inline(never)]
+fn released(on: usize, ticks: u64) {
+    let _own = own_work();
+    event::send_from_caller(Local::get(), What::Released { on: on as u64 }, ticks);
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn syscall() {
+    arch::divert_futex!(futex, REAL_SYSCALL)
+}
+
+/// Like `syscall` itself, this reads all six arguments however many the caller passed.
+unsafe extern "C" fn futex(
+    number: c_long,
+    on: usize,
+    operation: usize,
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+) -> c_long {
+    type Syscall = unsafe extern "C" fn(c_long, ...) -> c_long;
+    // SAFETY: this is libc's `syscall`, with the arguments that the program meant for it.
+    let real = || unsafe {
+        std::mem::transmute::<usize, Syscall>(REAL_SYSCALL.load(Relaxed))(
+            number, on, operation, a, b, c, d,
+        )
+    };
+    match operation as c_int & !(libc::FUTEX_PRIVATE_FLAG | libc::FUTEX_CLOCK_REALTIME) {
+        libc::FUTEX_WAIT_BITSET => wait(on, Waitable::SharedFutex, real),
+        libc::FUTEX_WAIT => wait(on, Waitable::OwnFutex, real),
+        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => release(on, real, |&woken| woken > 0),
+        _ => real(),
+    }
+}
+
+fn contenders(lock: usize) -> &'static AtomicU32 {
+    &CONTENDERS[(lock >> 3 ^ lock >> 15) % CONTENDERS.len()]
+}
+
+type TryLock<T> = unsafe extern "C" fn(*mut T) -> c_int;
+
+/// Only a lock that can't be had at once is timed.
+#[inline(always)]
+fn acquire<T>(lock: *mut T, attempt: TryLock<T>, real: impl FnOnce() -> c_int) -> c_int {
+    if MIN_WAIT.load(Relaxed) == 0 {
+        return real();
+    }
+    // SAFETY: the program gave this lock to the blocking form of the same function.
+    match unsafe { attempt(lock) } {
+        libc::EBUSY => {
+            contenders(lock.addr()).fetch_add(1, Relaxed);
+            let result = wait(lock.addr(), Waitable::Lock, real);
+            contenders(lock.addr()).fetch_sub(1, Relaxed);
+            result
+        }
+        result => result,
+    }
+}
+
+#[inline(always)]
+fn unlock(lock: usize, real: impl FnOnce() -> c_int) -> c_int {
+    match contenders(lock).load(Relaxed) {
+        0 => real(),
+        _ => release(lock, real, |&error| error == 0),
+    }
+}
+
+type Mutex = libc::pthread_mutex_t;
+type RwLock = libc::pthread_rwlock_t;
+
+hooks! {
+    pthread_hooks, real, "C-unwind";
+
+    fn pthread_mutex_lock(lock: *mut Mutex) -> c_int {
+        acquire(lock, libc::pthread_mutex_trylock, real)
+    }
+    fn pthread_mutex_timedlock(lock: *mut Mutex, deadline: usize) -> c_int {
+        acquire(lock, libc::pthread_mutex_trylock, real)
+    }
+    fn pthread_mutex_unlock(lock: usize) -> c_int {
+        unlock(lock, real)
+    }
+    fn pthread_rwlock_rdlock(lock: *mut RwLock) -> c_int {
+        acquire(lock, libc::pthread_rwlock_tryrdlock, real)
+    }
+    fn pthread_rwlock_wrlock(lock: *mut RwLock) -> c_int {
+        acquire(lock, libc::pthread_rwlock_trywrlock, real)
+    }
+    fn pthread_rwlock_unlock(lock: usize) -> c_int {
+        unlock(lock, real)
+    }
+    fn pthread_cond_wait(condvar: usize, lock: usize) -> c_int {
+        wait(condvar, Waitable::NoLock, real)
+    }
+    fn pthread_cond_timedwait(condvar: usize, lock: usize, deadline: usize) -> c_int {
+        wait(condvar, Waitable::NoLock, real)
+    }
+    fn pthread_cond_clockwait(condvar: usize, lock: usize, clock: c_int, deadline: usize) -> c_int {
+        wait(condvar, Waitable::NoLock, real)
+    }
+    fn pthread_barrier_wait(barrier: usize) -> c_int {
+        wait(barrier, Waitable::NoLock, real)
+    }
+    fn pthread_join(thread: usize, result: usize) -> c_int {
+        wait(thread, Waitable::NoLock, real)
+    }
+    fn sem_wait(semaphore: usize) -> c_int {
+        wait(semaphore, Waitable::NoLock, real)
+    }
+    fn sem_timedwait(semaphore: usize, deadline: usize) -> c_int {
+        wait(semaphore, Waitable::NoLock, real)
+    }
+}
+
+pub fn install() -> Result<(), Unhookable> {
+    let futex = Hook {
+        name: c"syscall",
+        ours: syscall as *const () as usize,
+        real: &REAL_SYSCALL,
+    };
+    super::install([vec![futex], pthread_hooks()].concat())
+}

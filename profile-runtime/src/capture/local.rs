@@ -1,0 +1,155 @@
+//! What capture keeps for each thread.
+//!
+//! It needs neither allocation nor a destructor, so it is there before `main`, inside the
+//! allocator, in signal handlers and while the thread exits.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::OnceLock;
+
+use super::record::{self, Record};
+use super::word::{Wide, Word};
+use super::{clock, cpu, heap, in_forked_child, own_work};
+
+/// Only its own thread touches it, in signal handlers too.
+pub struct Local {
+    pub heap: heap::Counters,
+    /// Depth of [`own_work`].
+    pub(super) own: Word,
+    /// Stands in for the thread's record until a mark, label or gate needs one.
+    pub(super) record: Cell<&'static Record>,
+    /// The lowest address of the thread's stack known to be readable, and the stack's end.
+    pub(super) stack: [Word; 2],
+    pub(super) cpu: cpu::Progress,
+    tid: Word,
+    name: Wide,
+    name_uses: Word,
+    random: Word,
+}
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            heap: heap::Counters::new(),
+            own: Word::new(0),
+            record: Cell::new(&record::NONE),
+            stack: [Word::new(0), Word::new(0)],
+            cpu: cpu::Progress::new(),
+            tid: Word::new(0),
+            name: Wide::new(),
+            name_uses: Word::new(0),
+            random: Word::new(0),
+        }
+    };
+}
+
+impl Local {
+    #[inline(always)]
+    pub fn get() -> &'static Self {
+        // SAFETY: the value has no destructor, so it lives as long as the thread, and it is not
+        // `Sync`, so the reference can't leave the thread.
+        LOCAL.with(|local| unsafe { &*std::ptr::from_ref(local) })
+    }
+
+    #[inline]
+    pub fn does_own_work(&self) -> bool {
+        self.own.get() != 0
+    }
+
+    #[inline]
+    pub fn tid(&self) -> u32 {
+        if self.tid.get() == 0 {
+            // SAFETY: `gettid` takes no arguments and can't fail.
+            self.tid
+                .set(unsafe { libc::syscall(libc::SYS_gettid) } as u64);
+        }
+        self.tid.get() as u32
+    }
+
+    /// The kernel's name for the thread. Threads name themselves early and seldom again, so it
+    /// is read anew often at first, and then now and again.
+    pub fn name(&self) -> ThreadName {
+        let uses = self.name_uses.add(1);
+        if uses.is_power_of_two() || uses.is_multiple_of(64) {
+            let mut name = [0u8; 16];
+            // SAFETY: the kernel writes at most 16 bytes.
+            unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+            self.name.set(ThreadName::new(self.tid(), &name).0);
+        }
+        ThreadName(self.name.get())
+    }
+
+    /// wyrand.
+    #[inline]
+    pub fn random(&self) -> u64 {
+        if self.random.get() == 0 {
+            self.random
+                .set(clock::ticks().rotate_left(32) ^ u64::from(self.tid()));
+        }
+        let state = self.random.add(0xa076_1d64_78bd_642f);
+        let product = u128::from(state) * u128::from(state ^ 0xe703_7ed1_a0b4_28db);
+        (product >> 64) as u64 ^ product as u64
+    }
+
+    /// Uniform above 0, up to 1.
+    pub fn random_fraction(&self) -> f64 {
+        ((self.random() >> 11) + 1) as f64 / (1u64 << 53) as f64
+    }
+}
+
+/// Up to 15 bytes, padded with zeros.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ThreadName(pub u128);
+
+impl ThreadName {
+    /// The first thread bears the program's name in the kernel, and is `main` to Rust.
+    fn new(tid: u32, name: &[u8]) -> Self {
+        let name = if tid == std::process::id() {
+            b"main"
+        } else {
+            name
+        };
+        let mut bytes = [0; 16];
+        bytes
+            .iter_mut()
+            .zip(name)
+            .for_each(|(to, from)| *to = *from);
+        Self(u128::from_le_bytes(bytes))
+    }
+
+    pub fn of(tid: u32) -> Self {
+        let line = std::fs::read(format!("/proc/self/task/{tid}/comm")).unwrap_or_default();
+        Self::new(tid, line.trim_ascii_end())
+    }
+
+    /// The kernel may have cut the name in the middle of a character.
+    pub fn text_of(bytes: &[u8; 16]) -> &str {
+        let name = bytes.split(|&it| it == 0).next().unwrap_or_default();
+        name.utf8_chunks().next().map_or("", |it| it.valid())
+    }
+}
+
+/// Has the calling thread hand back what it holds when it exits. That happens after Rust's
+/// thread-local destructors, so what they do is still recorded.
+pub fn tidy_up_at_exit() {
+    extern "C" fn exiting(_: *mut c_void) {
+        if !in_forked_child() {
+            let _own = own_work();
+            heap::publish_counts(Local::get());
+            crate::mark::thread_exits();
+            record::retire(Local::get());
+            cpu::thread_exits(Local::get());
+        }
+    }
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    let key = KEY.get_or_init(|| {
+        super::modules::stay_loaded();
+        let mut key = 0;
+        // SAFETY: the pointer is to a live key, and the destructor's code stays loaded.
+        (unsafe { libc::pthread_key_create(&mut key, Some(exiting)) } == 0).then_some(key)
+    });
+    if let Some(key) = *key {
+        // SAFETY: the key exists, and the value is never read: it only has to be non-null.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    }
+}

@@ -1,0 +1,109 @@
+//! Keeps the profiler's own work out of the profiles.
+
+use std::sync::Mutex;
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
+use std::thread::{self, JoinHandle};
+use std::{io, mem, ptr};
+
+use super::clock;
+use super::local::Local;
+use crate::lock;
+
+/// While it lives, the thread's allocations and waits go unrecorded, and its CPU time is the
+/// profiler's. It leaves `errno` as it found it.
+#[must_use]
+pub struct OwnWork {
+    local: &'static Local,
+    counts: [u64; 3],
+    _errno: super::KeepErrno,
+}
+
+/// Declares that the calling thread works for the profiler. Guards nest.
+#[inline]
+pub fn own_work() -> OwnWork {
+    let local = Local::get();
+    local.own.add(1);
+    compiler_fence(SeqCst);
+    let counts = local.heap.counts();
+    OwnWork {
+        local,
+        counts,
+        _errno: super::keep_errno(),
+    }
+}
+
+impl Drop for OwnWork {
+    #[inline]
+    fn drop(&mut self) {
+        self.local.heap.rewind(self.counts);
+        compiler_fence(SeqCst);
+        self.local.own.sub(1);
+    }
+}
+
+struct OwnThreads {
+    running: Vec<u32>,
+    exited_cpu_ns: u64,
+}
+
+static THREADS: Mutex<OwnThreads> = Mutex::new(OwnThreads {
+    running: Vec::new(),
+    exited_cpu_ns: 0,
+});
+
+/// Lists a thread of ours for as long as it runs.
+struct Listing(u32);
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        let mut threads = lock(&THREADS);
+        threads.running.retain(|&tid| tid != self.0);
+        threads.exited_cpu_ns += clock::thread_cpu_ns(0).unwrap_or(0);
+    }
+}
+
+/// Starts a thread of the profiler. It takes none of the program's signals.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    spawn_boxed(name, Box::new(work))
+}
+
+fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
+    let _own = own_work();
+    let builder = thread::Builder::new().name(name.into()).stack_size(2 << 20);
+    // A thread inherits its mask, so blocking here leaves it no moment without one.
+    // SAFETY: a zeroed set is a valid one, and each pointer is to a live set.
+    let before = unsafe {
+        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        before
+    };
+    let spawned = builder.spawn(move || {
+        work_for_profiler();
+        let listing = Listing(Local::get().tid());
+        lock(&THREADS).running.push(listing.0);
+        work();
+    });
+    // SAFETY: the pointer is to a live set.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
+    spawned
+}
+
+/// All that the calling thread does from now on is the profiler's work.
+pub(super) fn work_for_profiler() {
+    Local::get().own.add(1);
+}
+
+pub fn is_own_thread(tid: u32) -> bool {
+    lock(&THREADS).running.contains(&tid)
+}
+
+/// The CPU time that all threads of ours have ever used.
+pub fn own_threads_cpu_ns() -> u64 {
+    let threads = lock(&THREADS);
+    let running = threads
+        .running
+        .iter()
+        .filter_map(|&tid| clock::thread_cpu_ns(tid));
+    running.sum::<u64>() + threads.exited_cpu_ns
+}

@@ -1,0 +1,225 @@
+//! The one queue from capture to the drain thread: many writers, one reader, in one total order.
+//!
+//! Writers run in signal handlers and hooks: they only use atomics and the futex system call.
+
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::*};
+use std::time::Duration;
+
+use super::clock;
+
+/// 8 MiB of address space. An empty queue starts again from the front, so little of it is touched.
+pub static QUEUE: Queue<{ 1 << 20 }> = Queue::new();
+/// Wakes the drain thread.
+pub static BELL: Bell = Bell::new();
+/// Events that found no room, since the reader last looked.
+pub static LOST: AtomicU64 = AtomicU64::new(0);
+
+/// The backlog, in words, at which the reader is woken.
+const WAKE_AT: u32 = 1 << 15;
+
+/// `WORDS` is a power of two.
+pub struct Queue<const WORDS: usize> {
+    /// Words ever reserved (high half) and ever read (low half), so that both can be reset at once.
+    ends: AtomicU64,
+    /// Each entry is its length, stored last, and then its words. Free words are zero.
+    words: [AtomicU64; WORDS],
+}
+
+fn ends(packed: u64) -> (u32, u32) {
+    ((packed >> 32) as u32, packed as u32)
+}
+
+fn pack(head: u32, tail: u32) -> u64 {
+    u64::from(head) << 32 | u64::from(tail)
+}
+
+impl<const WORDS: usize> Queue<WORDS> {
+    const fn new() -> Self {
+        Self {
+            ends: AtomicU64::new(0),
+            words: [const { AtomicU64::new(0) }; WORDS],
+        }
+    }
+
+    fn word(&self, start: u32, offset: usize) -> &AtomicU64 {
+        &self.words[(start as usize + offset) % WORDS]
+    }
+
+    fn backlog(&self) -> usize {
+        let (head, tail) = ends(self.ends.load(Relaxed));
+        head.wrapping_sub(tail) as usize
+    }
+
+    /// Appends one entry made of both parts, or counts it as lost.
+    pub fn push(&self, first: &[u64], second: &[u64]) -> bool {
+        let length = (1 + first.len() + second.len()) as u32;
+        let reserve = |packed| {
+            let (head, tail) = ends(packed);
+            let head = head.wrapping_add(length);
+            (head.wrapping_sub(tail) as usize <= WORDS).then(|| pack(head, tail))
+        };
+        let Ok((start, tail)) = self.ends.fetch_update(Acquire, Relaxed, reserve).map(ends) else {
+            LOST.fetch_add(1, Relaxed);
+            return false;
+        };
+        for (offset, part) in [(1, first), (1 + first.len(), second)] {
+            for (at, &value) in part.iter().enumerate() {
+                self.word(start, offset + at).store(value, Relaxed);
+            }
+        }
+        self.word(start, 0).store(length.into(), Release);
+        if start.wrapping_sub(tail) >= WAKE_AT {
+            BELL.ring();
+        }
+        true
+    }
+
+    /// Hands over each entry reserved before this call. There is one reader at a time.
+    pub fn drain(&self, mut take: impl FnMut(&[u64])) {
+        let (end, mut start) = ends(self.ends.load(Acquire));
+        let mut entry = Vec::new();
+        while start != end {
+            // A writer may have been preempted before it finished.
+            let written = || self.word(start, 0).load(Acquire) != 0;
+            if !wait_until(Duration::from_millis(200), written) {
+                return;
+            }
+            let length = self.word(start, 0).load(Relaxed) as usize;
+            entry.clear();
+            entry.extend((0..length).map(|offset| {
+                let value = self.word(start, offset).load(Relaxed);
+                self.word(start, offset).store(0, Relaxed);
+                value
+            }));
+            take(&entry[1..]);
+            start = start.wrapping_add(length as u32);
+            // Seldom, as writers contend for the same word.
+            if start == end || start % 4096 < length as u32 {
+                self.release_up_to(start);
+            }
+        }
+    }
+
+    fn release_up_to(&self, tail: u32) {
+        let release = |packed| match ends(packed) {
+            (head, _) if head == tail => Some(0),
+            (head, _) => Some(pack(head, tail)),
+        };
+        _ = self.ends.fetch_update(Release, Relaxed, release);
+    }
+
+    /// Slows a writer that outruns the reader, leaving room for those that can't wait.
+    pub fn wait_for_room(&self) {
+        static STALL: Stall = Stall::new();
+        STALL.wait_until(|| self.backlog() < WORDS / 2);
+    }
+}
+
+/// Polls `done` for up to `limit`, and returns its last answer.
+pub fn wait_until(limit: Duration, done: impl Fn() -> bool) -> bool {
+    const STEP: Duration = Duration::from_micros(100);
+    let mut deadline = None;
+    while !done() {
+        let now = clock::now_ns();
+        if now > *deadline.get_or_insert(now + limit.as_nanos() as u64) {
+            return false;
+        }
+        std::thread::sleep(STEP);
+    }
+    true
+}
+
+/// Makes the program wait for the drain thread, but only once if that thread is stuck.
+pub struct Stall(AtomicBool);
+
+impl Stall {
+    pub const fn new() -> Self {
+        Self(AtomicBool::new(false))
+    }
+
+    /// Whether there is room now.
+    pub fn wait_until(&self, has_room: impl Fn() -> bool) -> bool {
+        let stuck = self.0.load(Relaxed);
+        let room = has_room()
+            || !stuck && {
+                BELL.ring();
+                wait_until(Duration::from_secs(1), has_room)
+            };
+        if stuck == room {
+            self.0.store(!room, Relaxed);
+        }
+        room
+    }
+}
+
+/// Wakes one sleeping thread, from anywhere.
+pub struct Bell(AtomicU32);
+
+impl Bell {
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
+    pub fn ring(&self) {
+        if self.0.load(Relaxed) == 0 && self.0.swap(1, Release) == 0 {
+            self.futex(libc::FUTEX_WAKE, 1, ptr::null());
+        }
+    }
+
+    /// Returns once the bell has been rung or `timeout` has passed.
+    pub fn wait(&self, timeout: Duration) {
+        self.futex(libc::FUTEX_WAIT, 0, &clock::timespec(timeout));
+        self.0.swap(0, AcqRel);
+    }
+
+    fn futex(&self, operation: i32, value: u32, timeout: *const libc::timespec) {
+        let _own = super::own_work();
+        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+        // SAFETY: the word is a live `u32`, and the timeout is null or live.
+        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, value, timeout) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_queue_refuses_and_an_emptied_one_takes_more() {
+        let queue = Queue::<8>::new();
+        assert!(queue.push(&[1, 2], &[0]) && queue.push(&[], &[4, 5]));
+        assert!(!queue.push(&[6], &[]));
+        let mut seen = Vec::new();
+        queue.drain(|entry| seen.push(entry.to_vec()));
+        assert_eq!(seen, [vec![1, 2, 0], vec![4, 5]]);
+        assert!(queue.push(&[7; 7], &[]));
+    }
+
+    #[test]
+    fn entries_of_racing_writers_arrive_whole_and_in_order() {
+        const EACH: u64 = 3000;
+        let queue = Queue::<1024>::new();
+        let mut next = [0; 3];
+        std::thread::scope(|scope| {
+            for writer in 0..3 {
+                let queue = &queue;
+                scope.spawn(move || {
+                    for n in 0..EACH {
+                        while !queue.push(&[writer, n], &vec![n; n as usize % 7]) {
+                            std::thread::yield_now();
+                        }
+                    }
+                });
+            }
+            while next != [EACH; 3] {
+                queue.drain(|entry| {
+                    let n = &mut next[entry[0] as usize];
+                    assert_eq!(entry[1..], vec![*n; 1 + *n as usize % 7]);
+                    *n += 1;
+                });
+                std::thread::yield_now();
+            }
+        });
+    }
+}

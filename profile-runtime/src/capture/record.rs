@@ -1,0 +1,123 @@
+//! The part of a thread's state that other threads read.
+//!
+//! Records are never freed. An exited thread's goes to the next new thread, so there are as many
+//! as there have been threads at one time.
+
+use std::sync::Mutex;
+
+use super::local::{self, Local};
+use super::word::{Wide, Word};
+use super::{in_forked_child, own_work, queue};
+use crate::lock;
+use crate::mark::stats::Table;
+
+/// Written by its thread alone.
+#[repr(align(128))]
+pub struct Record {
+    pub tid: Word,
+    /// The innermost active mark, or 0.
+    pub mark: Word,
+    /// The set of labels in force, or 0.
+    pub labels: Word,
+    /// The gates that the thread is inside.
+    pub within: Wide,
+    pub stats: Table,
+}
+
+/// What threads without a record read. Nobody writes to it.
+pub(super) static NONE: Record = Record::new();
+
+struct Records {
+    live: Vec<&'static Record>,
+    /// Of exited threads, with counts that may not have been collected.
+    retired: Vec<&'static Record>,
+    free: Vec<&'static Record>,
+}
+
+static RECORDS: Mutex<Records> = Mutex::new(Records {
+    live: Vec::new(),
+    retired: Vec::new(),
+    free: Vec::new(),
+});
+
+impl Record {
+    const fn new() -> Self {
+        Self {
+            tid: Word::new(0),
+            mark: Word::new(0),
+            labels: Word::new(0),
+            within: Wide::new(),
+            stats: Table::new(),
+        }
+    }
+}
+
+impl Local {
+    /// The thread's record, made on first use.
+    #[inline(always)]
+    pub fn record(&self) -> &'static Record {
+        match self.record.get() {
+            none if std::ptr::eq(none, &NONE) => self.adopt_record(),
+            record => record,
+        }
+    }
+
+    #[cold]
+    fn adopt_record(&self) -> &'static Record {
+        let _own = own_work();
+        let mut records = (!in_forked_child()).then(|| lock(&RECORDS));
+        let used = records.as_mut().and_then(|it| it.free.pop());
+        let record = used.unwrap_or_else(|| Box::leak(Box::new(Record::new())));
+        record.tid.set(self.tid().into());
+        if let Some(mut records) = records {
+            records.live.push(record);
+            drop(records);
+            local::tidy_up_at_exit();
+        }
+        self.record.set(record);
+        record
+    }
+}
+
+pub(super) fn retire(local: &Local) {
+    let record = local.record.replace(&NONE);
+    let mut records = lock(&RECORDS);
+    let Some(at) = records
+        .live
+        .iter()
+        .rposition(|it| std::ptr::eq(*it, record))
+    else {
+        return;
+    };
+    records.live.remove(at);
+    record.mark.set(0);
+    record.labels.set(0);
+    record.within.set(0);
+    if !crate::mark::mode::counts_calls() {
+        return records.free.push(record);
+    }
+    records.retired.push(record);
+    if records.retired.len() == 64 {
+        queue::BELL.ring();
+    }
+}
+
+/// The record of a live thread, if it has one.
+pub fn of(tid: u32) -> &'static Record {
+    let records = lock(&RECORDS);
+    let found = records.live.iter().find(|it| it.tid.get() == tid.into());
+    found.unwrap_or(&&NONE)
+}
+
+/// Visits the records of exited threads for the last time.
+pub fn visit_retired(visit: impl FnMut(&'static Record)) {
+    let retired = std::mem::take(&mut lock(&RECORDS).retired);
+    retired.iter().copied().for_each(visit);
+    lock(&RECORDS).free.extend(retired);
+}
+
+/// Every record that is not retired: a free one may hold counts from an ended recording.
+pub fn all() -> Vec<&'static Record> {
+    let records = lock(&RECORDS);
+    [&records.live[..], &records.free].concat()
+}
