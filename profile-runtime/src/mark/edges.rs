@@ -1,0 +1,214 @@
+//! The starts and ends of traced calls, a word each, in chunks that each thread fills by itself.
+//!
+//! Chunks are reused and never freed. When all that may be out are out, a caller waits for the
+//! drain thread; if that is stuck, calls go untraced and are counted as lost.
+
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+
+use super::slots;
+use crate::capture::local::{Local, ThreadName};
+use crate::capture::queue::{BELL, LOST, Stall};
+use crate::capture::word::{Wide, Word};
+use crate::capture::{in_forked_child, own_work};
+use crate::lock;
+
+const WORDS: usize = 2040;
+/// Full chunks that may wait for the reader: 16 MiB.
+const MOST_FULL: usize = 1024;
+const WAKE_AT: usize = 64;
+
+/// A word is a flag for an end, a slot, and the low bits of the ticks: over an hour's worth.
+const TICK_BITS: u32 = 63 - slots::BITS;
+const TICKS: u64 = (1 << TICK_BITS) - 1;
+const END: u64 = 1 << 63;
+/// In the place of an edge's word: a future's start and end follow, both in full.
+const TASK: u64 = END | TICKS;
+
+struct Chunk {
+    /// Stored after the words that it covers.
+    length: AtomicUsize,
+    /// Set when the thread moves on.
+    closed: AtomicBool,
+    tid: Word,
+    name: Wide,
+    /// The reader's place.
+    read: Word,
+    words: [Word; WORDS],
+}
+
+struct Chunks {
+    /// In the order that threads took them.
+    out: Vec<&'static Chunk>,
+    free: Vec<&'static Chunk>,
+}
+
+static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
+    out: Vec::new(),
+    free: Vec::new(),
+});
+/// Closed chunks that are still out.
+static FULL: AtomicUsize = AtomicUsize::new(0);
+
+thread_local!(static CURRENT: Cell<Option<&'static Chunk>> = const { Cell::new(None) });
+
+/// Whether there was room. If so, [`end`] must follow.
+#[inline(always)]
+pub(super) fn begin(slot: u32, ticks: u64) -> bool {
+    write([u64::from(slot) << TICK_BITS | ticks & TICKS], true)
+}
+
+#[inline(always)]
+pub(super) fn end(slot: u32, ticks: u64) {
+    write([END | u64::from(slot) << TICK_BITS | ticks & TICKS], false);
+}
+
+pub(super) fn task(slot: u32, start: u64, end: u64) {
+    write([TASK, slot.into(), start, end], true);
+}
+
+#[inline(always)]
+fn write<const N: usize>(words: [u64; N], may_be_lost: bool) -> bool {
+    CURRENT.get().is_some_and(|it| it.append(&words)) || write_to_next(&words, may_be_lost)
+}
+
+impl Chunk {
+    #[inline(always)]
+    fn append(&self, words: &[u64]) -> bool {
+        let length = self.length.load(Relaxed);
+        let Some(room) = self.words.get(length..length + words.len()) else {
+            return false;
+        };
+        room.iter().zip(words).for_each(|(to, &word)| to.set(word));
+        self.length.store(length + words.len(), Release);
+        true
+    }
+}
+
+#[cold]
+fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
+    static STALL: Stall = Stall::new();
+    if in_forked_child() {
+        return false;
+    }
+    let (_own, local) = (own_work(), Local::get());
+    thread_exits();
+    // Once nothing traces, nothing reads either.
+    let is_read = super::mode::get() & (super::mode::TRACE | super::mode::GATED) != 0;
+    if is_read && !STALL.wait_until(|| FULL.load(Relaxed) < MOST_FULL) && may_be_lost {
+        LOST.fetch_add(1, Relaxed);
+        return false;
+    }
+    let used = lock(&CHUNKS).free.pop();
+    let chunk = used.unwrap_or_else(|| {
+        Box::leak(Box::new(Chunk {
+            length: AtomicUsize::new(0),
+            closed: AtomicBool::new(false),
+            tid: Word::new(0),
+            name: Wide::new(),
+            read: Word::new(0),
+            words: [const { Word::new(0) }; WORDS],
+        }))
+    });
+    chunk.tid.set(local.tid().into());
+    chunk.name.set(local.name().0);
+    lock(&CHUNKS).out.push(chunk);
+    CURRENT.set(Some(chunk));
+    chunk.append(words)
+}
+
+/// Hands the calling thread's chunk to the reader for good.
+pub fn thread_exits() {
+    if let Some(chunk) = CURRENT.take() {
+        if FULL.fetch_add(1, Relaxed) >= WAKE_AT {
+            BELL.ring();
+        }
+        chunk.closed.store(true, Release);
+    }
+}
+
+/// What one word, or for a task a few, says. Times are in ticks.
+pub enum Entry {
+    Edge { slot: u32, ticks: u64, is_end: bool },
+    Task { slot: u32, start: u64, end: u64 },
+}
+
+/// Some of one thread's entries, in order.
+#[derive(Clone)]
+pub struct Entries<'a> {
+    words: std::slice::Iter<'a, Word>,
+    /// A moment near all of them.
+    near: u64,
+}
+
+impl Iterator for Entries<'_> {
+    type Item = Entry;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry> {
+        let mut next = || self.words.next().map(Word::get);
+        let word = next()?;
+        if word == TASK {
+            return Some(Entry::Task {
+                slot: next()? as u32,
+                start: next()?,
+                end: next()?,
+            });
+        }
+        let spare = 64 - TICK_BITS;
+        let ahead = (word.wrapping_sub(self.near) << spare) as i64 >> spare;
+        let (slot, ticks) = (
+            ((word & !END) >> TICK_BITS) as u32,
+            self.near.wrapping_add_signed(ahead),
+        );
+        Some(Entry::Edge {
+            slot,
+            ticks,
+            is_end: word & END != 0,
+        })
+    }
+}
+
+/// Hands over all that has been written, `now` being the time. There is one reader at a time.
+pub fn drain(now: u64, mut take: impl FnMut(u32, ThreadName, Entries<'_>)) {
+    let out = lock(&CHUNKS).out.clone();
+    let mut done = Vec::new();
+    for chunk in out {
+        let closed = chunk.closed.load(Acquire);
+        let length = chunk.length.load(Acquire);
+        let unread = &chunk.words[chunk.read.replace(length as u64) as usize..length];
+        if !unread.is_empty() {
+            let entries = Entries {
+                words: unread.iter(),
+                near: now,
+            };
+            take(
+                chunk.tid.get() as u32,
+                ThreadName(chunk.name.get()),
+                entries,
+            );
+        }
+        if closed {
+            chunk.length.store(0, Relaxed);
+            chunk.read.set(0);
+            done.push(chunk);
+        }
+        if done.len() == WAKE_AT {
+            hand_back(&mut done);
+        }
+    }
+    hand_back(&mut done);
+}
+
+/// `done` is in the order of `out`.
+fn hand_back(done: &mut Vec<&'static Chunk>) {
+    let mut chunks = lock(&CHUNKS);
+    let mut next = done.iter().peekable();
+    chunks
+        .out
+        .retain(|chunk| next.next_if(|it| std::ptr::eq(**it, *chunk)).is_none());
+    done.iter().for_each(|it| it.closed.store(false, Relaxed));
+    FULL.fetch_sub(done.len(), Relaxed);
+    chunks.free.append(done);
+}

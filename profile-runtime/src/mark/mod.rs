@@ -1,0 +1,23 @@
+//! Marks, labels and budgets: what the macros' expansions call on the program's own threads.
+
+mod block;
+pub mod budget;
+mod call;
+pub mod edges;
+mod future;
+pub mod labels;
+pub mod mode;
+pub mod pace;
+pub mod pending;
+mod site;
+pub mod slots;
+pub mod stats;
+mod task;
+
+pub use block::Block;
+pub use budget::Budget;
+pub use edges::thread_exits;
+pub use labels::{WithLabel, labeled};
+pub use site::{Mark, path_of};
+pub use slots::name;
+pub use task::Watched;

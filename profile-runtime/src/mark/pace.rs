@@ -1,0 +1,213 @@
+//! Decides which calls are timed.
+//!
+//! Every call is, until a mark runs so often that reading the clock would distort it. Then gaps of
+//! random length are left, and the call that ends a gap stands for all of it. The gaps grow only
+//! as far as keeps the total's standard error near 1%, so a mark with a heavy tail stays timed.
+//!
+//! Long calls are not left to chance. A thread of ours publishes a coarse clock; a call that sees
+//! it move reads the real one, and takes the last timed call as its start.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::stats::Stats;
+use crate::capture::local::Local;
+use crate::capture::word::Word;
+use crate::capture::{clock, queue};
+
+/// How often the coarse clock moves, and so the most that an untimed long call is overstated by.
+pub const COARSE_STEP: Duration = Duration::from_millis(2);
+/// A call this long is always recorded, and stands for itself alone.
+const LONG: Duration = Duration::from_millis(5);
+/// Calls that come faster than this would lose over 1% to the clock.
+const HOT: Duration = Duration::from_micros(3);
+const LONGEST_MEAN_GAP: f64 = 128.0;
+/// With mean gap `k`, the total's relative variance is `(k - 1) Σx² / (Σx)²`. Gaps grow as calls
+/// add up, so the variance over the whole run is about half of this.
+const VARIANCE: f64 = 2e-4;
+const REVIEW_EVERY: u64 = 256;
+
+#[repr(align(64))]
+struct Shared {
+    /// In ticks; 0 while nobody moves it.
+    coarse: Word,
+    /// [`LONG`] in ticks.
+    long: Word,
+    /// Counts the moments at which some recording began afresh.
+    epoch: Word,
+}
+
+static SHARED: Shared = Shared {
+    coarse: Word::new(0),
+    long: Word::new(u64::MAX),
+    epoch: Word::new(0),
+};
+static COARSE_WANTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether some mark has become hot since the last call.
+pub fn wants_coarse_clock() -> bool {
+    COARSE_WANTED.swap(false, Relaxed)
+}
+
+/// Moves the coarse clock, or says that nobody will any more.
+pub fn set_coarse_clock(ticks: Option<u64>) {
+    SHARED.coarse.set(ticks.unwrap_or(0));
+}
+
+/// Has every mark earn its gaps again, as earlier calls say nothing of a new total's error.
+pub fn begin_afresh() {
+    SHARED.long.set(clock::to_ticks(LONG));
+    SHARED.epoch.add(1);
+}
+
+/// How one call is timed.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    /// For an untimed call, the latest moment known to be before it.
+    pub start: u64,
+    /// How many calls it stands for; 0 if it is not timed.
+    pub weight: u32,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Pace {
+    /// Calls left in the gap, the one that ends it included.
+    left: Word,
+    /// When the clock was last read.
+    stamp: Word,
+    /// The length of the gap; 0 while every call is timed.
+    gap: Word,
+    /// The last duration that was not long.
+    last: Word,
+    /// Of those durations: their number, and the bits of their sum and of their sum of squares.
+    count: Word,
+    sum: Word,
+    squares: Word,
+    mean_gap: Word,
+    epoch: Word,
+    /// The count of calls and the time, at the last review.
+    reviewed: [Word; 2],
+}
+
+fn float(word: &Word) -> f64 {
+    f64::from_bits(word.get())
+}
+
+impl Stats {
+    /// `calls` counts this call too.
+    #[inline(always)]
+    pub(super) fn begin(&self, calls: u64, exact: bool) -> Timing {
+        if exact {
+            return Timing {
+                start: clock::ticks(),
+                weight: 1,
+            };
+        }
+        let pace = &self.pace;
+        let (left, stamp) = (pace.left.get(), pace.stamp.get());
+        if left > 1 && SHARED.coarse.get() <= stamp {
+            pace.left.set(left - 1);
+            return Timing {
+                start: stamp,
+                weight: 0,
+            };
+        }
+        let plans = left != 0 || calls.is_multiple_of(REVIEW_EVERY);
+        let weight = if plans { self.plan(calls) } else { 1 };
+        let start = clock::ticks();
+        pace.stamp.set(start);
+        Timing { start, weight }
+    }
+
+    /// Returns the weight of the call that begins, and lays out the next gap if one is due.
+    #[cold]
+    fn plan(&self, calls: u64) -> u32 {
+        let pace = &self.pace;
+        // The first call after the coarse clock moves is timed for itself, outside the gap.
+        let within_gap = pace.left.get() > 1;
+        if within_gap || calls.wrapping_sub(pace.reviewed[0].get()) >= REVIEW_EVERY {
+            pace.review(calls);
+        }
+        let mean = pace.mean_gap.get();
+        if within_gap && mean > 1 {
+            return 1;
+        }
+        let next = if mean > 1 {
+            mean.div_ceil(2) + Local::get().random() % (mean | 1)
+        } else {
+            0
+        };
+        let (gap, left) = (pace.gap.replace(next), pace.left.replace(next));
+        self.estimates.add(next | gap);
+        if within_gap {
+            // The mark has cooled, and this call says nothing of those that were skipped.
+            self.add_duration(
+                pace.last.get().saturating_sub(clock::read_cost()),
+                gap - left,
+            );
+            return 1;
+        }
+        gap.max(1) as u32
+    }
+
+    /// Whether the call that ends now must read the clock.
+    #[inline(always)]
+    pub(super) fn needs_end(timing: Timing) -> bool {
+        timing.weight != 0 || SHARED.coarse.get() > timing.start
+    }
+
+    /// Records a call, and returns how many it stands for.
+    #[inline(always)]
+    pub(super) fn end(&self, timing: Timing, end: u64, exact: bool) -> u64 {
+        let ticks = end.saturating_sub(timing.start);
+        let mut weight = u64::from(timing.weight);
+        if ticks >= SHARED.long.get() {
+            weight = 1;
+        } else if weight == 0 {
+            return 0;
+        } else if !exact {
+            self.pace.learn(ticks, weight, end);
+        }
+        self.add_duration(ticks.saturating_sub(clock::read_cost()), weight);
+        weight
+    }
+}
+
+impl Pace {
+    #[inline(always)]
+    fn learn(&self, ticks: u64, weight: u64, now: u64) {
+        let part = (ticks * weight) as i64 as f64;
+        self.stamp.set(now);
+        self.last.set(ticks);
+        self.count.add(weight);
+        self.sum.set((float(&self.sum) + part).to_bits());
+        self.squares
+            .set((float(&self.squares) + part * ticks as i64 as f64).to_bits());
+    }
+
+    fn review(&self, calls: u64) {
+        if self.epoch.replace(SHARED.epoch.get()) != self.epoch.get() {
+            [&self.count, &self.sum, &self.squares]
+                .iter()
+                .for_each(|it| it.set(0));
+        }
+        let (now, hot) = (clock::ticks(), clock::to_ticks(HOT) as f64);
+        let recent = calls.wrapping_sub(self.reviewed[0].replace(calls)) as f64;
+        let took = now.wrapping_sub(self.reviewed[1].replace(now)) as f64;
+        let sum = float(&self.sum);
+        let is_hot = took < recent * hot && sum < self.count.get() as f64 * hot;
+        let mut mean = if is_hot {
+            1.0 + VARIANCE * sum * sum / float(&self.squares)
+        } else {
+            1.0
+        };
+        if is_hot && SHARED.coarse.get() == 0 {
+            mean = 1.0;
+            if !COARSE_WANTED.load(Relaxed) && !COARSE_WANTED.swap(true, Relaxed) {
+                queue::BELL.ring();
+            }
+        }
+        self.mean_gap.set(mean.clamp(1.0, LONGEST_MEAN_GAP) as u64);
+    }
+}

@@ -1,0 +1,213 @@
+//! One thread's counts and durations for each mark that it has run.
+
+use std::sync::OnceLock;
+
+use super::pace::Pace;
+use super::slots;
+use crate::capture::own_work;
+use crate::capture::word::Word;
+
+/// Buckets in each doubling of a duration: a percentile is within 3.2%.
+const STEPS: usize = 16;
+const ROWS: usize = 48;
+const FIRST_PAGE: usize = 32;
+const PAGES: usize = (slots::BITS + 1 - FIRST_PAGE.ilog2()) as usize;
+
+/// A sum that its thread adds to and the collector takes from, neither waiting for the other.
+#[derive(Default)]
+pub struct Tally {
+    added: Word,
+    taken: Word,
+}
+
+impl Tally {
+    /// Returns all that was ever added.
+    #[inline(always)]
+    pub fn add(&self, amount: u64) -> u64 {
+        self.added.add(amount)
+    }
+
+    fn take(&self) -> u64 {
+        let added = self.added.get();
+        added.wrapping_sub(self.taken.replace(added))
+    }
+}
+
+/// Durations are in ticks.
+#[repr(C, align(64))]
+pub struct Stats {
+    /// Nonzero while a call is active on the thread, so that recursion is told apart.
+    pub(super) active: Word,
+    pub(super) calls: Tally,
+    pub(super) pace: Pace,
+    total: Tally,
+    max: Word,
+    /// The part of `total` that futures spent suspended.
+    pub(super) idle: Tally,
+    pub(super) estimates: Tally,
+    allocs: Tally,
+    bytes: Tally,
+    histogram: [OnceLock<Box<[Tally; STEPS]>>; ROWS],
+}
+
+/// Makes a value as the profiler's own work, off the hot path.
+#[inline(always)]
+fn lazily<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    #[cold]
+    fn first<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+        let _own = own_work();
+        cell.get_or_init(make)
+    }
+    cell.get().unwrap_or_else(|| first(cell, make))
+}
+
+#[inline(always)]
+fn bucket(ticks: u64) -> (usize, usize) {
+    let row = (ticks >> 3 | 1).ilog2() as usize;
+    (
+        row.min(ROWS - 1),
+        (ticks >> row.saturating_sub(1)) as usize % STEPS,
+    )
+}
+
+/// The middle of a bucket.
+fn duration_of(row: usize, step: usize) -> u64 {
+    match row {
+        0 => step as u64,
+        _ => (((2 * (STEPS + step) + 1) as u64) << (row - 1)) / 2,
+    }
+}
+
+impl Stats {
+    fn new() -> Self {
+        Self {
+            active: Word::default(),
+            calls: Tally::default(),
+            pace: Pace::default(),
+            total: Tally::default(),
+            max: Word::default(),
+            idle: Tally::default(),
+            estimates: Tally::default(),
+            allocs: Tally::default(),
+            bytes: Tally::default(),
+            histogram: [const { OnceLock::new() }; ROWS],
+        }
+    }
+
+    /// A call that took `ticks`, and stands for `weight` calls.
+    #[inline(always)]
+    pub(super) fn add_duration(&self, ticks: u64, weight: u64) {
+        self.total.add(ticks.wrapping_mul(weight));
+        if ticks > self.max.get() {
+            self.max.set(ticks);
+        }
+        let (row, step) = bucket(ticks);
+        lazily(&self.histogram[row], Box::default)[step].add(weight);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_allocations(&self, allocs: u64, bytes: u64) {
+        if allocs != 0 {
+            self.allocs.add(allocs);
+            self.bytes.add(bytes);
+        }
+    }
+
+    /// What was added since the last time.
+    fn take(&self) -> Sums {
+        let rows = self.histogram.iter().enumerate();
+        let buckets = rows
+            .filter_map(|(row, steps)| Some((row, steps.get()?)))
+            .flat_map(|(row, steps)| {
+                steps
+                    .iter()
+                    .enumerate()
+                    .map(move |(step, it)| (duration_of(row, step), it.take()))
+            });
+        Sums {
+            calls: self.calls.take(),
+            total: self.total.take(),
+            idle: self.idle.take(),
+            max: self.max.take(),
+            allocs: self.allocs.take(),
+            bytes: self.bytes.take(),
+            estimated: self.estimates.take() != 0,
+            durations: buckets.filter(|it| it.1 != 0).collect(),
+        }
+    }
+}
+
+/// What a mark did in some stretch of time. Durations are in ticks.
+#[derive(Clone, Default)]
+pub struct Sums {
+    pub calls: u64,
+    pub total: u64,
+    pub idle: u64,
+    pub max: u64,
+    pub allocs: u64,
+    pub bytes: u64,
+    pub estimated: bool,
+    /// How many outermost calls took about how long.
+    pub durations: std::collections::BTreeMap<u64, u64>,
+}
+
+type Page = Box<[OnceLock<Box<Stats>>]>;
+
+/// A thread's [`Stats`] by slot, in pages that double in size and never move.
+pub struct Table([OnceLock<Page>; PAGES]);
+
+impl Table {
+    pub const fn new() -> Self {
+        Self([const { OnceLock::new() }; PAGES])
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, slot: u32) -> &Stats {
+        let place = slot as usize + FIRST_PAGE;
+        let size = 1 << place.ilog2();
+        let page = &self.0[(place.ilog2() - FIRST_PAGE.ilog2()) as usize];
+        let page = lazily(page, move || (0..size).map(|_| OnceLock::new()).collect());
+        lazily::<Box<Stats>>(&page[place - size], || Box::new(Stats::new()))
+    }
+
+    /// Hands over, by slot, what was added since the last time. There is one collector at a time.
+    pub fn take(&self, mut take: impl FnMut(u32, Sums)) {
+        for page in self.0.iter().filter_map(OnceLock::get) {
+            for (slot, stats) in (page.len() - FIRST_PAGE..).zip(page) {
+                let sums = stats.get().map(|it| it.take());
+                if let Some(sums) = sums.filter(|it| it.calls != 0 || !it.durations.is_empty()) {
+                    take(slot as u32, sums);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bucket_stands_for_its_durations_within_a_thirty_second() {
+        for ticks in (0..5000).chain((0..200).map(|n| 1.15f64.powi(n) as u64)) {
+            let (row, step) = bucket(ticks);
+            assert!(
+                duration_of(row, step).abs_diff(ticks) * 32 <= ticks,
+                "{ticks}"
+            );
+        }
+    }
+
+    #[test]
+    fn each_slot_is_taken_once() {
+        let (table, slots) = (Table::new(), [1, 31, 32, 95, 96, (1 << slots::BITS) - 1]);
+        slots
+            .iter()
+            .for_each(|&slot| _ = table.get(slot).calls.add(slot.into()));
+        let mut taken = Vec::new();
+        for _ in 0..2 {
+            table.take(|slot, sums| taken.push((slot, sums.calls)));
+        }
+        assert_eq!(taken, slots.map(|slot| (slot, slot.into())));
+    }
+}
