@@ -1,11 +1,37 @@
 //! The recordings, collectors and outputs of the profiled crate.
 
+#[path = "capture/alloc.rs"]
+mod alloc;
+#[cfg(recording)]
+mod capture;
+#[cfg(recording)]
+mod collect;
 mod error;
 #[cfg(recording)]
 #[path = "capture/files.rs"]
 mod files;
+mod labeled;
+#[cfg(recording)]
+mod mark;
 #[cfg(recording)]
 mod output;
 mod say;
 
+pub use alloc::Alloc;
 pub use error::Error;
+pub use labeled::{Labeled, LabeledFuture};
+
+/// What the macros' expansions call. Not for use by hand.
+#[cfg(recording)]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::mark::{Block, Budget, Mark};
+}
+
+/// Locks a mutex even if a thread has panicked while holding it: the program must run on.
+#[cfg(recording)]
+fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

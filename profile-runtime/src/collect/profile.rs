@@ -1,0 +1,136 @@
+//! Builds the profile model from rows.
+
+use profiled_format::{Builder, Label, Line, Mapping, Profile};
+use rustc_hash::FxHashMap;
+
+use super::Stack;
+use super::rows::{Detail, Row};
+use super::stack::{Head, PROFILER};
+use super::symbols::{Names, is_ours};
+use crate::capture::modules;
+
+struct Draft {
+    builder: Builder,
+    names: Names,
+    has_names: bool,
+    /// By address, era, and how many of its inlined functions are left out. `None` if all are ours.
+    locations: FxHashMap<(u64, u32, usize), Option<u32>>,
+    labels: FxHashMap<(Head, Detail), u32>,
+}
+
+/// Without `symbols`, locations have addresses only.
+pub fn build(types: &[(&str, &str)], mut rows: Vec<&Row>, symbols: bool) -> Profile {
+    // Like stacks side by side compress better, and the order is the same from run to run.
+    rows.sort_unstable_by(|a, b| a.stack.frames.iter().rev().cmp(b.stack.frames.iter().rev()));
+    let mut draft = Draft {
+        builder: Builder::new(types),
+        names: if symbols {
+            Names::of(rows.iter().map(|it| &*it.stack))
+        } else {
+            Names::none()
+        },
+        has_names: symbols,
+        locations: FxHashMap::default(),
+        labels: FxHashMap::default(),
+    };
+    if let Some(executable) = draft.names.atlas.loaded.first() {
+        draft.builder.mapping(mapping(executable, symbols));
+    }
+    let (mut locations, mut carried) = (Vec::new(), [0.0; 5]);
+    for row in rows {
+        // What rounding takes from one row goes to the next that has any, so that totals hold.
+        let values: [i64; 5] = std::array::from_fn(|at| match row.values[at] {
+            0.0 => 0,
+            value => {
+                let rounded = (value + carried[at]).round().max(0.0);
+                carried[at] += value - rounded;
+                rounded as i64
+            }
+        });
+        if values != [0; 5] {
+            draft.locate(&row.stack, &mut locations);
+            let labels = draft.labels(row);
+            draft
+                .builder
+                .sample(&locations, &values[..types.len()], labels);
+        }
+    }
+    draft.builder.finish()
+}
+
+fn mapping(mapping: &modules::Mapping, has_functions: bool) -> Mapping {
+    Mapping {
+        start: mapping.range.start,
+        limit: mapping.range.end,
+        offset: mapping.file_offset,
+        file: mapping.path.to_string_lossy().into(),
+        build_id: mapping.build_id.as_str().into(),
+        has_functions,
+    }
+}
+
+impl Draft {
+    fn locate(&mut self, stack: &Stack, into: &mut Vec<u32>) {
+        into.clear();
+        let (depth, mut inner) = self.names.lead(stack);
+        for &address in &stack.frames[depth..] {
+            let key = (address, stack.head.era, std::mem::take(&mut inner));
+            into.extend(self.locations.get(&key).copied().unwrap_or_else(|| {
+                let location = self.location(key);
+                *self.locations.entry(key).or_insert(location)
+            }));
+        }
+        let root = stack.head.root.or(into.is_empty().then_some(PROFILER));
+        into.extend(root.map(|name| self.builder.named_location(name)));
+    }
+
+    fn location(&mut self, (address, era, inner): (u64, u32, usize)) -> Option<u32> {
+        let inlined = self.names.at(address, era);
+        let line = |frame: &profiled_symbols::Frame| Line {
+            function: self
+                .builder
+                .function(&frame.name, &frame.mangled, &frame.file),
+            line: frame.line,
+        };
+        let lines: Vec<_> = inlined[inner..]
+            .iter()
+            .filter(|it| !is_ours(it))
+            .map(line)
+            .collect();
+        if lines.is_empty() && !inlined.is_empty() {
+            return None;
+        }
+        let found = self.names.atlas.find(address, era);
+        let mapping = found.map(|it| self.builder.mapping(mapping(it, self.has_names)));
+        Some(self.builder.location(mapping, address, &lines))
+    }
+
+    fn labels(&mut self, Row { stack, detail, .. }: &Row) -> u32 {
+        *self
+            .labels
+            .entry((stack.head, detail.clone()))
+            .or_insert_with(|| {
+                let mut labels = match *detail {
+                    Detail::None | Detail::Waiter(_) => Vec::new(),
+                    Detail::Size(bytes) => vec![Label::number("bytes", bytes as i64, "bytes")],
+                    Detail::State(state) => vec![Label::text("state", state.name())],
+                    Detail::Thread(tid, state) => vec![
+                        Label::text("state", state.name()),
+                        Label::number("tid", tid.into(), ""),
+                    ],
+                    Detail::Future(age, idle) => vec![
+                        Label::text("state", "pending"),
+                        Label::number("age", age as i64, "nanoseconds"),
+                        Label::number("last_poll", idle as i64, "nanoseconds"),
+                    ],
+                };
+                let thread = Some(("thread", stack.thread())).filter(|it| !it.1.is_empty());
+                for (key, value) in stack.labels().into_iter().chain(thread) {
+                    if labels.iter().all(|it| *it.key != *key) {
+                        labels.push(Label::text(key, value));
+                    }
+                }
+                self.builder.labels(labels)
+            })
+    }
+}

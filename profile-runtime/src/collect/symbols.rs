@@ -1,0 +1,243 @@
+//! Names for addresses, each looked up once, with the profiler's own frames taken out.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use profiled_symbols::{Frame, Source};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Stack;
+use crate::capture::event::Context;
+use crate::capture::modules::{self, Atlas, Image, Mapping};
+use crate::capture::unwind::Walk;
+use crate::capture::{self, own_work};
+use crate::lock;
+
+/// Addresses whose names are kept for later profiles. Past this, all are forgotten.
+const MOST_CACHED: usize = 200_000;
+
+/// The functions at one address, innermost first.
+type Inlined = Arc<[Frame]>;
+/// By address.
+type Cached = FxHashMap<u64, Inlined>;
+
+/// Holding a mapping keeps its address from being another's.
+static CACHE: Mutex<Vec<(Arc<Mapping>, Cached)>> = Mutex::new(Vec::new());
+
+/// The names of some stacks' addresses.
+#[derive(Default)]
+pub struct Names {
+    pub atlas: Atlas,
+    by_address: FxHashMap<(u64, u32), Inlined>,
+}
+
+impl Names {
+    /// With no names at all.
+    pub fn none() -> Self {
+        Self {
+            atlas: modules::atlas(),
+            ..Self::default()
+        }
+    }
+
+    pub fn of<'a>(stacks: impl IntoIterator<Item = &'a Stack>) -> Self {
+        let mut wanted = FxHashSet::default();
+        for stack in stacks {
+            wanted.extend(
+                stack
+                    .frames
+                    .iter()
+                    .map(|&address| (address, stack.head.era)),
+            );
+        }
+        Self::of_addresses(wanted)
+    }
+
+    fn of_addresses(wanted: FxHashSet<(u64, u32)>) -> Self {
+        let Self {
+            atlas,
+            mut by_address,
+        } = Self::none();
+        let mut by_mapping = FxHashMap::<_, (_, Vec<_>)>::default();
+        for (address, era) in wanted {
+            if let Some(mapping) = atlas.find(address, era) {
+                by_mapping
+                    .entry(Arc::as_ptr(mapping))
+                    .or_insert((mapping, Vec::new()))
+                    .1
+                    .push((address, era));
+            }
+        }
+        let mut cache = lock(&CACHE);
+        for (mapping, wanted) in by_mapping.into_values() {
+            let at = cache
+                .iter()
+                .position(|it| Arc::ptr_eq(&it.0, mapping))
+                .unwrap_or_else(|| {
+                    cache.push((mapping.clone(), FxHashMap::default()));
+                    cache.len() - 1
+                });
+            let known = &mut cache[at].1;
+            let new: Vec<_> = wanted
+                .iter()
+                .map(|it| it.0)
+                .filter(|it| !known.contains_key(it))
+                .collect();
+            known.extend(new.iter().copied().zip(look_up(mapping, &new)));
+            by_address.extend(
+                wanted
+                    .iter()
+                    .filter_map(|&key| Some((key, known.get(&key.0)?.clone()))),
+            );
+        }
+        cache.retain(|it| Arc::strong_count(&it.0) > 1);
+        if cache.iter().map(|it| it.1.len()).sum::<usize>() > MOST_CACHED {
+            cache.clear();
+        }
+        Self { atlas, by_address }
+    }
+
+    /// Innermost first; empty if the address has no name.
+    pub fn at(&self, address: u64, era: u32) -> &[Frame] {
+        self.by_address.get(&(address, era)).map_or(&[], |it| it)
+    }
+
+    /// How many addresses to leave out at the leaf, and how many functions of the next, so that it
+    /// is not one of ours, an allocator shim, or a part of std that those called.
+    pub fn lead(&self, stack: &Stack) -> (usize, usize) {
+        let mut lead = (0, 0);
+        for (depth, &address) in stack.frames.iter().enumerate() {
+            let inlined = self.at(address, stack.head.era);
+            for (inner, frame) in inlined.iter().enumerate() {
+                if calls_the_program(frame) {
+                    return lead;
+                } else if is_ours(frame) || is_shim(frame) {
+                    lead = if inner + 1 == inlined.len() {
+                        (depth + 1, 0)
+                    } else {
+                        (depth, inner + 1)
+                    };
+                } else if !is_std(frame) {
+                    return lead;
+                }
+            }
+            if inlined.is_empty() {
+                break;
+            }
+        }
+        lead
+    }
+
+    fn frames(&self, stack: &Stack) -> Vec<Frame> {
+        let named = |name: String| Frame {
+            name,
+            ..Frame::default()
+        };
+        let (mut frames, (depth, mut inner)) = (Vec::new(), self.lead(stack));
+        for &address in &stack.frames[depth..] {
+            match self.at(address, stack.head.era) {
+                [] => frames.push(named(format!("{address:#x}"))),
+                inlined => {
+                    frames.extend(inlined[inner..].iter().filter(|it| !is_ours(it)).cloned())
+                }
+            }
+            inner = 0;
+        }
+        frames.extend(stack.head.root.map(|it| named(it.into())));
+        frames
+    }
+}
+
+/// Empty if the module can't be read just now, so that it is tried again.
+fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Inlined> {
+    if addresses.is_empty() {
+        return Vec::new();
+    }
+    let running = Path::new("/proc/self/exe");
+    let source = match mapping.image {
+        Image::Memory(bytes) => Source::Bytes(bytes),
+        // It has been replaced or deleted, or may be out of this user's reach.
+        Image::Executable
+            if running.canonicalize().ok().as_ref() != Some(&mapping.path) && running.exists() =>
+        {
+            Source::File(running)
+        }
+        _ => Source::File(&mapping.path),
+    };
+    let offsets: Vec<_> = addresses
+        .iter()
+        .map(|it| it - mapping.range.start + mapping.file_offset)
+        .collect();
+    let symbols =
+        profiled_symbols::symbolize(source, &mapping.build_id, &offsets).unwrap_or_default();
+    symbols.frames.into_iter().map(Inlined::from).collect()
+}
+
+fn path(frame: &Frame) -> &str {
+    frame.name.trim_start_matches(['<', '&'])
+}
+
+pub fn is_ours(frame: &Frame) -> bool {
+    const SOURCES: &str = concat!(
+        env!("CARGO_PKG_NAME"),
+        "-",
+        env!("CARGO_PKG_VERSION"),
+        "/src/"
+    );
+    ["profiled_runtime::", "profiled::"]
+        .iter()
+        .any(|it| path(frame).starts_with(it))
+        || ["profile-runtime/src/", SOURCES]
+            .iter()
+            .any(|it| frame.file.contains(it))
+}
+
+/// Whether this is a function of ours that the program's own code runs inside.
+fn calls_the_program(frame: &Frame) -> bool {
+    ["poll", "run_thread"]
+        .iter()
+        .any(|it| frame.name.contains(it))
+        && is_ours(frame)
+}
+
+fn is_shim(frame: &Frame) -> bool {
+    let last = frame.name.rsplit("::").next().unwrap_or_default();
+    let shims = [
+        "__rust_alloc",
+        "__rust_realloc",
+        "__rust_dealloc",
+        "__rdl_",
+        "__rust_no_alloc_shim",
+    ];
+    let modules = ["alloc::alloc::", "std::sys::alloc::", "std::alloc::System"];
+    shims.iter().any(|it| last.starts_with(it))
+        || modules.iter().any(|it| path(frame).starts_with(it))
+        || frame.file.ends_with("library/alloc/src/alloc.rs")
+        || frame.file.contains("library/std/src/sys/alloc/")
+}
+
+fn is_std(frame: &Frame) -> bool {
+    ["core::", "alloc::", "std::"]
+        .iter()
+        .any(|it| path(frame).starts_with(it))
+        || frame.file.starts_with("/rustc/")
+}
+
+/// Each stack's functions, leaf first. Slow the first time that it sees an address.
+pub fn frames(stacks: &[Arc<Stack>]) -> Vec<Vec<Frame>> {
+    let _own = own_work();
+    capture::follow_loader();
+    let names = Names::of(stacks.iter().map(|it| &**it));
+    stacks.iter().map(|it| names.frames(it)).collect()
+}
+
+pub fn frames_of(walk: Walk<'_>) -> Vec<Frame> {
+    frames(&[Stack::new(&Context::default(), walk)]).swap_remove(0)
+}
+
+/// The function that holds an address.
+pub fn name_of(address: u64) -> Option<String> {
+    let _own = own_work();
+    let names = Names::of_addresses(FxHashSet::from_iter([(address, u32::MAX)]));
+    Some(names.at(address, u32::MAX).last()?.name.clone())
+}

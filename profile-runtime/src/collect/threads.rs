@@ -1,0 +1,89 @@
+//! Every thread's state and stack at one moment, and every suspended marked future.
+
+use std::time::Duration;
+
+use profiled_spec::Kind;
+
+use super::rows::{Detail, Row, Rows};
+use super::stack::{Stack, UNSAMPLED};
+use super::wall::Sight;
+use super::{Scope, Tap, Wants, hub};
+use crate::capture::event::Context;
+use crate::capture::local::{Local, ThreadName};
+use crate::capture::unwind::{self, Activity, Sleepers};
+use crate::capture::{self, clock};
+use crate::mark;
+
+/// How long a running thread is given to be sampled, or to fall asleep.
+const PATIENCE: u32 = 100;
+const STEP: Duration = Duration::from_millis(2);
+
+#[inline(never)]
+pub fn dump(wants: &Wants) -> Rows {
+    let (mut rows, mut sleepers, local) = (Vec::new(), Sleepers::default(), Local::get());
+    let mut add = |stack, detail| {
+        rows.push(Row {
+            stack,
+            detail,
+            values: [1.0, 0.0, 0.0, 0.0, 0.0],
+        })
+    };
+    let contexts = capture::program_threads()
+        .into_iter()
+        .map(|tid| Context::of(tid, ThreadName::of(tid)));
+    // The calls of a function have all ended by the time that its recording does.
+    let covered = |it: &Context| wants.scope.gates() != 0 || wants.scope.covers(it.tid, 0);
+    let (caller, mut left): (Vec<_>, Vec<_>) = contexts
+        .filter(covered)
+        .partition(|it| it.tid == local.tid());
+    for context in caller {
+        add(
+            unwind::from_caller(local, |walk| Stack::new(&context, walk)),
+            Detail::Thread(context.tid, Activity::Running),
+        );
+    }
+
+    // A signal of our own could interrupt a system call; a CPU sample never does.
+    let (began, mut sampling) = (clock::ticks(), None);
+    for attempt in 0..=PATIENCE {
+        left.retain(|context| {
+            let Some(cpu_ns) = clock::thread_cpu_ns(context.tid) else {
+                return false;
+            };
+            let sight = Sight::take(&mut sleepers, *context, cpu_ns, |walk| {
+                Stack::new(context, walk)
+            });
+            let sampled = || hub::synced().clocks.stack_since(context.tid, began);
+            let given_up = || (attempt == PATIENCE).then(|| Stack::named(context, UNSAMPLED));
+            let stack = sight.stack.or_else(sampled).or_else(given_up);
+            stack
+                .map(|it| add(it, Detail::Thread(context.tid, sight.activity)))
+                .is_none()
+        });
+        if left.is_empty() {
+            break;
+        }
+        let cpu = || Wants {
+            kinds: vec![Kind::Cpu],
+            scope: Scope::Thread(0),
+            ..wants.clone()
+        };
+        sampling.get_or_insert_with(|| Tap::open(cpu(), None));
+        std::thread::sleep(STEP);
+    }
+
+    let ago = |ticks| clock::to_ns(clock::ticks().saturating_sub(ticks));
+    for future in mark::pending::all() {
+        let context = Context {
+            mark: future.mark,
+            labels: future.labels,
+            ..Context::default()
+        };
+        let detail = Detail::Future(ago(future.since), ago(future.last_poll.get()));
+        add(Stack::named(&context, mark::name(future.mark)), detail);
+    }
+    Rows {
+        samples: rows.len() as u64,
+        rows,
+    }
+}

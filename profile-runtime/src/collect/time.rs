@@ -1,0 +1,66 @@
+//! One tap's `time` table.
+
+use profiled_format::MarkStats;
+use rustc_hash::FxHashMap;
+
+use crate::capture::clock::to_ns;
+use crate::mark::{self, stats::Sums};
+
+#[derive(Default)]
+pub struct TimeShare(FxHashMap<u32, Sums>);
+
+impl TimeShare {
+    pub fn add(&mut self, mark: u32, more: &Sums) {
+        let sums = self.0.entry(mark).or_default();
+        sums.calls += more.calls;
+        sums.total += more.total;
+        sums.idle += more.idle;
+        sums.max = sums.max.max(more.max);
+        sums.allocs += more.allocs;
+        sums.bytes += more.bytes;
+        sums.estimated |= more.estimated;
+        for (&ticks, calls) in &more.durations {
+            *sums.durations.entry(ticks).or_default() += calls;
+        }
+    }
+
+    /// The mark with the most time first.
+    pub fn rows(&mut self, cut: bool) -> Vec<MarkStats> {
+        let mut rows: Vec<_> = self
+            .0
+            .iter()
+            .map(|(&id, sums)| row(mark::name(id), sums))
+            .collect();
+        rows.sort_unstable_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+        if cut {
+            self.0.clear();
+        }
+        rows
+    }
+}
+
+fn row(name: &str, sums: &Sums) -> MarkStats {
+    let timed: u64 = sums.durations.values().sum();
+    let percentile = |percent: u64| {
+        let (rank, mut seen) = ((timed * percent).div_ceil(100), 0);
+        let found = sums.durations.iter().find(|(_, calls)| {
+            seen += **calls;
+            seen >= rank
+        });
+        to_ns(found.map_or(0, |it| *it.0).min(sums.max))
+    };
+    MarkStats {
+        name: name.into(),
+        calls: sums.calls,
+        total_ns: to_ns(sums.total),
+        busy_ns: to_ns(sums.total.saturating_sub(sums.idle)),
+        mean_ns: to_ns(sums.total) / timed.max(1),
+        p50_ns: percentile(50),
+        p95_ns: percentile(95),
+        p99_ns: percentile(99),
+        max_ns: to_ns(sums.max),
+        allocs: sums.allocs,
+        alloc_bytes: sums.bytes,
+        estimated: sums.estimated,
+    }
+}

@@ -1,0 +1,94 @@
+//! What a tap asks of the collectors.
+
+use std::time::Duration;
+
+use profiled_spec::{Kind, Plan};
+
+use crate::capture::gate::{Gate, Gates};
+use crate::capture::local::Local;
+
+/// The kinds to collect, and how finely.
+#[derive(Clone)]
+pub struct Wants {
+    /// Those that no collector serves are ignored. `Trace` starts what it needs.
+    pub kinds: Vec<Kind>,
+    pub hz: u32,
+    pub rate: u64,
+    pub min_wait: Duration,
+    pub exact: bool,
+    pub hooks: bool,
+    pub scope: Scope,
+}
+
+/// Whose events are kept.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    Process,
+    Thread(u32),
+    /// The whole process's, while the gate is open.
+    During(&'static Gate),
+    /// Those of threads inside [`Gate::here`].
+    Within(&'static Gate),
+}
+
+impl Wants {
+    /// With the plan's options. `scope=thread` means the calling thread.
+    pub fn new(plan: &Plan, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        Self {
+            kinds: kinds.into_iter().collect(),
+            hz: plan.hz,
+            rate: plan.rate,
+            min_wait: plan.min_wait,
+            exact: plan.exact,
+            hooks: plan.hooks,
+            scope: match plan.scope {
+                profiled_spec::Scope::Process => Scope::Process,
+                profiled_spec::Scope::Thread => Scope::Thread(Local::get().tid()),
+            },
+        }
+    }
+
+    pub(super) fn has(&self, kind: Kind) -> bool {
+        self.kinds.contains(&kind)
+    }
+
+    fn has_any(&self, kinds: &[Kind]) -> bool {
+        kinds.iter().any(|&kind| self.has(kind))
+    }
+
+    pub(super) fn needs_cpu(&self) -> bool {
+        self.has_any(&[Kind::Cpu, Kind::Wall, Kind::Trace])
+    }
+
+    pub(super) fn needs_heap(&self) -> bool {
+        self.has_any(&[Kind::Mem, Kind::Memstats, Kind::Trace])
+    }
+
+    pub(super) fn needs_waits(&self) -> bool {
+        self.has_any(&[Kind::Lock, Kind::Block, Kind::Trace])
+    }
+
+    pub(super) fn period_ns(&self) -> u64 {
+        1_000_000_000 / u64::from(self.hz.max(1))
+    }
+}
+
+impl Scope {
+    /// Whether it holds an event of this thread that carries these gates.
+    #[inline]
+    pub(super) fn covers(self, tid: u32, gates: Gates) -> bool {
+        match self {
+            Self::Process => true,
+            Self::Thread(own) => own == tid,
+            Self::During(gate) | Self::Within(gate) => gates & gate.bit() != 0,
+        }
+    }
+
+    /// Its gate, or the empty set.
+    pub(super) fn gates(self) -> Gates {
+        match self {
+            Self::Process | Self::Thread(_) => 0,
+            Self::During(gate) | Self::Within(gate) => gate.bit(),
+        }
+    }
+}
