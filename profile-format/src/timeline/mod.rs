@@ -179,6 +179,17 @@ impl Timeline {
         self.count_slices(begun);
     }
 
+    /// Ends every open call at `ns`, because its own end will never come.
+    pub fn end_calls(&mut self, ns: u64) {
+        let depths = self
+            .threads
+            .iter_mut()
+            .map(|(tid, it)| (tid, it.open.len()));
+        for (tid, depth) in depths.filter(|it| it.1 > 0).collect::<Vec<_>>() {
+            self.calls(tid, &vec![Edge { ns, mark: 0 }; depth]);
+        }
+    }
+
     /// Adds a finished future, on a track of its mark where it overlaps no other.
     pub fn task(&mut self, mark: u32, start: u64, end: u64) {
         self.count_slices(1);

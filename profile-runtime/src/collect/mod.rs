@@ -29,7 +29,7 @@ pub use control::count_allocations;
 pub use heap::{HeapTotals, rss_bytes};
 pub use snapshot::Snapshot;
 pub use stack::Stack;
-pub use symbols::{frames, frames_of, name_of};
+pub use symbols::{frames, frames_of, names_of};
 pub use tap::Tap;
 pub use trace::{Edge, TraceEvent, TraceSink};
 pub use wants::{Scope, Wants};

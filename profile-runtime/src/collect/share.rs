@@ -179,6 +179,11 @@ impl Share {
 
     /// Follows [`Share::catch_up`].
     pub fn set_paused(&mut self, paused: bool) {
+        if let Some(trace) = self.trace.as_ref().filter(|_| paused) {
+            trace.send(TraceEvent::Pause {
+                ns: clock::now_ns(),
+            });
+        }
         if std::mem::replace(&mut self.paused, paused) && !paused {
             self.active_since = clock::ticks();
             if self.period.elapsed_ns == 0 {

@@ -235,9 +235,11 @@ pub fn frames_of(walk: Walk<'_>) -> Vec<Frame> {
     frames(&[Stack::new(&Context::default(), walk)]).swap_remove(0)
 }
 
-/// The function that holds an address.
-pub fn name_of(address: u64) -> Option<String> {
+/// The function that holds each address.
+pub fn names_of(addresses: &[u64]) -> Vec<Option<String>> {
     let _own = own_work();
-    let names = Names::of_addresses(FxHashSet::from_iter([(address, u32::MAX)]));
-    Some(names.at(address, u32::MAX).last()?.name.clone())
+    capture::follow_loader();
+    let names = Names::of_addresses(addresses.iter().map(|&it| (it, u32::MAX)).collect());
+    let name = |&address| Some(names.at(address, u32::MAX).last()?.name.clone());
+    addresses.iter().map(name).collect()
 }

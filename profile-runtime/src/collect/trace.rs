@@ -53,6 +53,10 @@ pub enum TraceEvent<'a> {
         rss_bytes: u64,
     },
     Lost(u64),
+    /// Nothing follows until the tap resumes, not even the ends of the calls that are open.
+    Pause {
+        ns: u64,
+    },
 }
 
 /// One tap's timeline.
