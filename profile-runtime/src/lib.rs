@@ -10,12 +10,20 @@ mod error;
 #[cfg(recording)]
 #[path = "capture/files.rs"]
 mod files;
+#[cfg(recording)]
+mod go;
 mod labeled;
 #[cfg(recording)]
 mod mark;
 #[cfg(recording)]
 mod output;
+#[cfg(all(recording, feature = "push"))]
+mod push;
 mod say;
+#[cfg(recording)]
+mod trace;
+#[cfg(recording)]
+mod web;
 
 pub use alloc::Alloc;
 pub use error::Error;

@@ -1,0 +1,162 @@
+//! Posts one request to the server. Credentials stay in this file, and reach no message.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use profiled_spec::Plan;
+use ureq::Agent;
+use ureq::http::Uri;
+
+use super::outbox::Failure;
+use crate::error::Error;
+
+const PATH: &str = "/push.v1.PusherService/Push";
+
+/// For each of connecting, sending and receiving.
+const TIMEOUT: Option<Duration> = Some(Duration::from_secs(10));
+
+const LONGEST_CREDENTIALS: u64 = 16 << 10;
+
+/// How much of the server's reason for a refusal is passed on.
+const LONGEST_REASON: usize = 300;
+
+pub(super) struct Endpoint {
+    agent: Agent,
+    /// The URL without credentials and query.
+    name: String,
+    uri: Uri,
+    credentials: Credentials,
+    tenant: Option<String>,
+}
+
+enum Credentials {
+    None,
+    /// `USER:PASSWORD` from the URL.
+    Given(String),
+    /// Read for each request, because such files are replaced while programs run.
+    File(PathBuf),
+}
+
+impl Endpoint {
+    pub(super) fn new(url: &str, plan: &Plan) -> Result<Self, Error> {
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        let rest = rest.split('#').next().unwrap_or(rest);
+        let (user, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
+        let (place, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+        let place = place.trim_end_matches('/').trim_end_matches(PATH);
+        let name = format!("{}://{place}", scheme.to_ascii_lowercase());
+        let uri = format!("{name}{PATH}{query}").parse().map_err(|cause| {
+            Error::new(format_args!("can't push to {name}: {cause}")).advising("correct the URL")
+        })?;
+        let credentials = match &plan.auth_file {
+            Some(path) => {
+                let checked = read_credentials(path).and_then(|_| std::path::absolute(path));
+                Credentials::File(checked.map_err(|cause| unreadable(path, &cause))?)
+            }
+            None if user.is_empty() => Credentials::None,
+            None => {
+                let colon = if user.contains(':') { "" } else { ":" };
+                let user = percent_decode_str(user).decode_utf8_lossy();
+                Credentials::Given(format!("{user}{colon}"))
+            }
+        };
+        // A timeout on the whole call would make `ureq` resolve names on a thread that isn't ours.
+        let config = Agent::config_builder()
+            .timeout_connect(TIMEOUT)
+            .timeout_send_request(TIMEOUT)
+            .timeout_send_body(TIMEOUT)
+            .timeout_recv_response(TIMEOUT)
+            .timeout_recv_body(TIMEOUT)
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent(concat!("profiled/", env!("CARGO_PKG_VERSION")));
+        Ok(Self {
+            agent: config.build().into(),
+            name,
+            uri,
+            credentials,
+            tenant: plan.tenant.clone(),
+        })
+    }
+
+    /// The server, for messages.
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn post(&self, body: &[u8]) -> Result<(), Failure> {
+        let secret = match &self.credentials {
+            Credentials::None => None,
+            Credentials::Given(secret) => Some(secret.clone()),
+            Credentials::File(path) => Some(
+                read_credentials(path)
+                    .map_err(|cause| Failure::Passing(unreadable(path, &cause).to_string()))?,
+            ),
+        };
+        let mut request = self.agent.post(&self.uri).content_type("application/proto");
+        if let Some(secret) = &secret {
+            request = request.header("Authorization", authorization(secret));
+        }
+        if let Some(tenant) = &self.tenant {
+            request = request.header("X-Scope-OrgID", tenant);
+        }
+        let sent = request.send(body);
+        let mut response = sent.map_err(|cause| Failure::Passing(cause.to_string()))?;
+        let mut reason = Vec::new();
+        let reader = response.body_mut().as_reader();
+        let _ = reader
+            .take(4 * LONGEST_CREDENTIALS)
+            .read_to_end(&mut reason);
+        let answer = format!("it answers {}", response.status());
+        match response.status().as_u16() {
+            200..300 => Ok(()),
+            408 | 429 | 500.. => Err(Failure::Passing(answer)),
+            status @ (400 | 413 | 422) => {
+                let reason = scrubbed(&String::from_utf8_lossy(&reason), secret.as_deref());
+                Err(Failure::Refused(status, format!("{answer} ({reason})")))
+            }
+            status => Err(Failure::Refused(status, answer)),
+        }
+    }
+}
+
+/// `USER:PASSWORD`, or a bearer token.
+fn read_credentials(path: &Path) -> io::Result<String> {
+    let mut text = String::new();
+    let mut file = File::open(path)?.take(LONGEST_CREDENTIALS + 1);
+    file.read_to_string(&mut text)?;
+    let line = text.trim_start_matches('\u{feff}').trim();
+    if line.is_empty() || line.contains(char::is_control) || file.limit() == 0 {
+        return Err(io::Error::other("it is not one short line"));
+    }
+    Ok(line.into())
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    Error::io(format_args!("read {}", path.display()), cause)
+        .advising("`auth_file` must hold USER:PASSWORD, or a bearer token")
+}
+
+fn authorization(secret: &str) -> String {
+    if secret.contains(':') {
+        format!("Basic {}", BASE64_STANDARD.encode(secret))
+    } else {
+        format!("Bearer {secret}")
+    }
+}
+
+/// The start of `reason`, without the credentials if the server has repeated them.
+fn scrubbed(reason: &str, secret: Option<&str>) -> String {
+    let secret = secret.unwrap_or_default();
+    let encoded = BASE64_STANDARD.encode(secret);
+    let parts = secret.splitn(2, ':');
+    let forms = [&*encoded].into_iter().chain(parts);
+    let reason = forms
+        .filter(|form| !form.is_empty())
+        .fold(reason.to_owned(), |text, form| text.replace(form, "***"));
+    reason.trim().chars().take(LONGEST_REASON).collect()
+}
