@@ -30,7 +30,7 @@ pub struct Args {
     pub command: Command,
 
     /// Refuse a download, or a gzipped input, that expands past this size
-    #[arg(long, global = true, value_name = "SIZE", default_value = "512MiB", value_parser = size, display_order = 100)]
+    #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = size, display_order = 100)]
     pub max_size: u64,
 }
 

@@ -21,8 +21,9 @@ function unpack({ stacks: packed, locations }, visit) {
     path.length = packed[at++];
     for (let added = packed[at++]; added > 0; added--) {
       const known = callees[path.length ? path[path.length - 1] + 1 : 0];
-      const rank = packed[at++];
-      if (rank === known.length) known.push(packed[at++]);
+      const rank = Math.min(packed[at], known.length);
+      if (rank === known.length) known.push(packed[at] - rank);
+      at++;
       path.push(known[rank]);
     }
     visit(path, sample);

@@ -1,6 +1,8 @@
 // Zoom and search in a flame graph file. Positions are percentages of the whole.
 
 const ROUNDING = 0.001;
+/** The share of the width under which a label would be a stray letter. */
+const NARROW = 0.02;
 const searchButton = document.getElementById("search");
 const boxes = Array.from(document.getElementById("frames").children, (element) => {
   const [x, y, width] = ["x", "y", "width"].map((name) => Number.parseFloat(element.getAttribute(name)));
@@ -13,6 +15,7 @@ function zoomTo(focus) {
     const start = Math.max(box.x, focus.x);
     const overlap = Math.min(box.x + box.width, focus.x + focus.width) - start;
     box.element.style.display = overlap > ROUNDING ? "" : "none";
+    box.element.classList.toggle("narrow", overlap < NARROW * focus.width);
     box.element.style.opacity = box.y < focus.y ? 0.5 : "";
     box.element.setAttribute("x", `${(100 * (start - focus.x)) / focus.width}%`);
     box.element.setAttribute("width", `${(100 * Math.max(overlap, 0)) / focus.width}%`);
@@ -38,4 +41,5 @@ addEventListener("keydown", ({ key }) => {
   if (key === "Escape") zoomTo(boxes[0]);
 });
 document.documentElement.setAttribute("width", "100%");
+zoomTo(boxes[0]);
 search("");

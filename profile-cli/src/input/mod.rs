@@ -27,7 +27,7 @@ const BUFFER: usize = 32 << 10;
 
 /// The most that one record or line may hold.
 const MAX_RECORD: usize = 16 << 20;
-const MAX_SAMPLES: usize = 32_000_000;
+const MAX_SAMPLES: usize = 16_000_000;
 /// The most strings, functions, locations and sets of labels in one input.
 const MAX_ENTRIES: usize = 8_000_000;
 
@@ -114,7 +114,7 @@ impl Input {
         }
         // A pprof file opens with small field numbers and lengths, which no text has.
         let is_utf16 = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
-        if !is_utf16 && head.iter().any(|byte| matches!(byte, 0x00 | 0x08)) {
+        if !is_utf16 && head.iter().any(|byte| matches!(byte, 0x00 | 0x08 | 0x12)) {
             pprof::read(BufReader::with_capacity(BUFFER, reader))
         } else {
             folded::read(reader)

@@ -7,8 +7,8 @@ use crate::{Profile, Sample};
 /// Distinct pairs of a stack and a set of labels, in columns.
 pub(super) struct Packed {
     /// For each stack: how many frames at the root it shares with the one before, how many follow,
-    /// and each of those as its rank among its caller's callees. A rank that is new for that caller
-    /// is followed by the location that it stands for.
+    /// and each of those as its rank among its caller's callees. A callee that is new to its caller
+    /// is written as its location plus the number of that caller's callees so far.
     pub stacks: Vec<u32>,
     pub labels: Vec<u32>,
     /// A column for each sample type.
@@ -51,11 +51,11 @@ pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> 
         for location in from_root(sample).skip(shared) {
             let caller = path.last().map_or(0, |&caller| caller as usize + 1);
             let rank = *ranks.entry((caller, location)).or_insert(callees[caller]);
-            packed.stacks.push(rank);
-            if rank == callees[caller] {
-                callees[caller] += 1;
-                packed.stacks.push(location);
-            }
+            let is_new = rank == callees[caller];
+            packed
+                .stacks
+                .push(if is_new { rank + location } else { rank });
+            callees[caller] += u32::from(is_new);
             path.push(location);
         }
         let row = packed.labels.len() - 1;
