@@ -7,11 +7,10 @@ mod capture;
 #[cfg(recording)]
 mod collect;
 mod error;
-#[cfg(recording)]
-#[path = "capture/files.rs"]
-mod files;
+mod finished;
 #[cfg(recording)]
 mod go;
+mod guard;
 mod labeled;
 #[cfg(recording)]
 mod mark;
@@ -19,7 +18,11 @@ mod mark;
 mod output;
 #[cfg(all(recording, feature = "push"))]
 mod push;
+#[cfg(recording)]
+mod recording;
 mod say;
+#[cfg(recording)]
+mod site;
 #[cfg(recording)]
 mod trace;
 #[cfg(recording)]
@@ -27,13 +30,18 @@ mod web;
 
 pub use alloc::Alloc;
 pub use error::Error;
+pub use finished::Recording;
+pub use guard::{Guard, start};
 pub use labeled::{Labeled, LabeledFuture};
 
 /// What the macros' expansions call. Not for use by hand.
-#[cfg(recording)]
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::guard::{main_guard, start_lenient};
+    #[cfg(recording)]
     pub use crate::mark::{Block, Budget, Mark};
+    #[cfg(recording)]
+    pub use crate::site::Site;
 }
 
 /// Locks a mutex even if a thread has panicked while holding it: the program must run on.

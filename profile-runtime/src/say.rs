@@ -11,7 +11,7 @@ pub(crate) fn warn(message: fmt::Arguments<'_>) {
 /// Prints text that is already laid out, and safe for a terminal.
 pub(crate) fn text(text: &str) {
     #[cfg(recording)]
-    let mut out = crate::files::Stderr;
+    let mut out = crate::capture::files::Stderr;
     #[cfg(not(recording))]
     let mut out = std::io::stderr();
     let _ = out.write_all(text.as_bytes());

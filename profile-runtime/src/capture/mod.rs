@@ -7,6 +7,8 @@ mod arch;
 pub mod clock;
 pub mod cpu;
 pub mod event;
+pub mod exit;
+pub mod files;
 mod fork;
 pub mod gate;
 pub mod heap;

@@ -33,3 +33,4 @@ pub use symbols::{frames, frames_of, names_of};
 pub use tap::Tap;
 pub use trace::{Edge, TraceEvent, TraceSink};
 pub use wants::{Scope, Wants};
+pub use worker::Worker;

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::files;
+use crate::capture::files;
 
 /// The right to one name in one directory, until dropped.
 pub(super) struct Claim {

@@ -1,16 +1,18 @@
 //! Where a recording's results go: file names, safe writes, rotation and the summary.
 
 mod claim;
+mod format;
+mod history;
+mod name;
 mod place;
+mod results;
+mod summary;
+mod target;
+mod template;
 
+pub(crate) use format::Format;
+pub(crate) use name::{exe_name, has_file, shown};
 pub(crate) use place::{Place, Sink, Stage};
-
-/// The executable's file name.
-pub(crate) fn exe_name() -> &'static str {
-    static NAME: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-        let path = std::env::current_exe().unwrap_or_default();
-        let name = path.file_name().unwrap_or("program".as_ref());
-        name.to_string_lossy().into()
-    });
-    &NAME
-}
+pub(crate) use results::Results;
+pub(crate) use summary::Summary;
+pub(crate) use target::{Target, Written, unix_time};

@@ -1,7 +1,7 @@
 //! One claimed file, and the ways to write it that leave it whole or absent.
 
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::claim::{Claim, name_hash};
-use crate::files;
+use crate::capture::files;
 
 /// The sticky bit, which Linux otherwise ignores on files, marks one whose recording has not
 /// ended. The next run tells by it that this one died, whatever the file's format.
@@ -138,6 +138,13 @@ impl Sink {
     /// For reading, seeking and truncating a regular file. Write through the sink itself.
     pub(crate) fn file(&self) -> &File {
         &self.0
+    }
+
+    /// Adds all of `bytes` at the end of the file, or where that fails, none of them.
+    pub(crate) fn append_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let end = self.0.seek(SeekFrom::End(0));
+        self.write_all(bytes)
+            .inspect_err(|_| drop(end.and_then(|end| self.0.set_len(end))))
     }
 }
 

@@ -1,0 +1,214 @@
+//! What becomes of earlier files: finished periods, and what a run that died has left.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use profiled_spec::Keep;
+
+use super::claim::Claim;
+use super::format::tagged;
+use super::place::{is_unfinished, mark_finished};
+use super::template::Template;
+
+/// A crash loop keeps its first file and this many of the newest.
+const NEWEST_CRASHES: usize = 10;
+
+/// Renames `NAME` to `NAME.1`, `NAME.1` to `NAME.2` and so on, and gives the new path.
+pub(super) fn rotate(path: &Path, keep: Keep) -> io::Result<PathBuf> {
+    let numbered = |number: usize| tagged(path, &number.to_string());
+    // Without this, a period whose file is gone would push out an older one that is still there.
+    fs::metadata(path)?;
+    // Stopping at a gap also mends a rotation that was killed halfway.
+    let last = (1..count(keep))
+        .find(|&it| !numbered(it).exists())
+        .unwrap_or(count(keep));
+    for number in (1..last).rev() {
+        fs::rename(numbered(number), numbered(number + 1))?;
+    }
+    fs::rename(path, numbered(1))?;
+    Ok(numbered(1))
+}
+
+/// If a run died with `path` unfinished, renames it to `NAME.prev.N` and gives that path.
+/// The caller holds the claim, so no live recording is writing it.
+pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
+    let Some(directory) = path.parent().filter(|_| is_unfinished(path)) else {
+        return Ok(None);
+    };
+    let numbered = |number: u64| tagged(path, &format!("prev.{number}"));
+    let mut numbers = Vec::new();
+    for entry in fs::read_dir(directory)?.flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let number = name
+            .rsplit_once(".prev.")
+            .and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
+        numbers.extend(
+            number
+                .map(u64::from)
+                .filter(|&it| numbered(it) == entry.path()),
+        );
+    }
+    numbers.sort_unstable();
+    let next = numbers.last().map_or(1, |last| last + 1);
+    fs::rename(path, numbered(next))?;
+    mark_finished(&numbered(next));
+    numbers.push(next);
+    thin(numbers.into_iter().map(numbered).collect());
+    Ok(Some(numbered(next)))
+}
+
+/// Deletes all but the first and the newest of a crash loop's files.
+fn thin(oldest_first: Vec<PathBuf>) {
+    let older = oldest_first.len().saturating_sub(NEWEST_CRASHES);
+    for path in oldest_first.iter().take(older).skip(1) {
+        let _ = fs::remove_file(path);
+    }
+}
+
+fn count(keep: Keep) -> usize {
+    match keep {
+        Keep::Last(count) => count as usize,
+        Keep::All => usize::MAX,
+    }
+}
+
+/// The finished periods of a template with `{time}` or `{seq}`, of which only the newest stay.
+pub(super) struct Window {
+    /// In the order written, which a change of the clock can't upset.
+    paths: VecDeque<PathBuf>,
+    keep: usize,
+    own_directories: usize,
+}
+
+impl Window {
+    /// Starts from the files of earlier runs. `None` if all are kept.
+    pub(super) fn new(template: &Template, keep: Keep) -> Option<Self> {
+        if keep == Keep::All {
+            return None;
+        }
+        let paths = template.existing().into_iter().map(|(_, path)| path);
+        let (mut died, finished): (Vec<_>, _) = paths.partition(|path| is_unfinished(path));
+        died.retain(|path| Claim::take(path).is_some());
+        thin(died);
+        Some(Self {
+            paths: finished.into(),
+            keep: count(keep),
+            own_directories: template.own_directories(),
+        })
+    }
+
+    /// Adds the newest period, and deletes those that no longer fit.
+    pub(super) fn push(&mut self, path: PathBuf) {
+        self.paths.retain(|older| *older != path);
+        self.paths.push_back(path);
+        for oldest in self
+            .paths
+            .drain(..self.paths.len().saturating_sub(self.keep))
+        {
+            let _ = fs::remove_file(&oldest);
+            for directory in oldest.ancestors().skip(1).take(self.own_directories) {
+                let _ = fs::remove_dir(directory);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Place, Stage};
+    use super::*;
+
+    /// Each file as `name=content`, sorted.
+    fn listing(directory: &Path) -> Vec<String> {
+        let entries = fs::read_dir(directory).unwrap().flatten();
+        let line = |it: fs::DirEntry| {
+            format!(
+                "{}={}",
+                it.file_name().display(),
+                fs::read_to_string(it.path()).unwrap()
+            )
+        };
+        let mut lines: Vec<_> = entries.map(line).collect();
+        lines.sort();
+        lines
+    }
+
+    fn write(path: &Path, content: impl ToString, stage: Stage) {
+        let place = Place::claim(path).unwrap().unwrap();
+        place.write(content.to_string().as_bytes(), stage).unwrap();
+    }
+
+    #[test]
+    fn rotation_keeps_the_newest() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("cpu.svg");
+        fs::write(directory.path().join("cpu.4.svg"), "other").unwrap();
+        for period in 0..5 {
+            write(&path, period, Stage::Finished);
+            rotate(&path, Keep::Last(3)).unwrap();
+        }
+        assert!(rotate(&path, Keep::Last(3)).is_err());
+        assert_eq!(
+            listing(directory.path()),
+            [
+                "cpu.1.svg=4",
+                "cpu.2.svg=3",
+                "cpu.3.svg=2",
+                "cpu.4.svg=other"
+            ]
+        );
+    }
+
+    #[test]
+    fn rotation_closes_a_gap() {
+        let directory = tempfile::tempdir().unwrap();
+        for (name, period) in [("a", 3), ("a.1", 2), ("a.3", 1)] {
+            write(&directory.path().join(name), period, Stage::Finished);
+        }
+        rotate(&directory.path().join("a"), Keep::All).unwrap();
+        assert_eq!(listing(directory.path()), ["a.1=3", "a.2=2", "a.3=1"]);
+    }
+
+    #[test]
+    fn a_crash_loop_keeps_the_first_and_the_newest_ten() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("a");
+        for run in 1..=25 {
+            write(&path, run, Stage::Unfinished);
+            rescue(&path).unwrap().unwrap();
+        }
+        write(&path, "finished", Stage::Finished);
+        assert_eq!(rescue(&path).unwrap(), None);
+        let runs = (16..=25)
+            .chain([1])
+            .map(|run| format!("a.prev.{run}={run}"));
+        let mut expected: Vec<_> = runs.chain(["a=finished".into()]).collect();
+        expected.sort();
+        assert_eq!(listing(directory.path()), expected);
+    }
+
+    #[test]
+    fn a_window_spares_evidence_and_survives_a_clock_set_back() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = |name: &str| directory.path().join(name);
+        write(&path("1800000001"), "died", Stage::Unfinished);
+        write(&path("1800000002"), "earlier run", Stage::Finished);
+        write(&path("2024"), "other", Stage::Finished);
+        let template = Template::new(directory.path(), "{time}", &str::to_owned);
+        let mut window = Window::new(&template, Keep::Last(2)).unwrap();
+        for name in ["1800000003", "1800000004", "1700000000"] {
+            write(&path(name), "new", Stage::Finished);
+            window.push(path(name));
+        }
+        assert_eq!(
+            listing(directory.path()),
+            [
+                "1700000000=new",
+                "1800000001=died",
+                "1800000004=new",
+                "2024=other"
+            ]
+        );
+    }
+}

@@ -1,0 +1,152 @@
+//! What a recording says on stderr when it ends: where the cost went, and which files tell more.
+
+mod page;
+mod sections;
+
+use std::env;
+use std::io::{self, IsTerminal};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use profiled_format::{Profile, units};
+use profiled_spec::{Kind, Plan};
+
+use super::{Format, Results, Written, exe_name, shown};
+use crate::say;
+use crate::trace::Finished;
+use page::{Page, plural};
+
+/// All that the summary tells of.
+pub(crate) struct Summary<'a> {
+    pub plan: &'a Plan,
+    /// The function that owns the recording.
+    pub owner: Option<&'a str>,
+    /// How many periods have ended.
+    pub periods: u64,
+    /// The last of them.
+    pub results: Option<&'a Results>,
+    pub trace: Option<&'a Finished>,
+    pub files: &'a [Written],
+}
+
+impl Summary<'_> {
+    pub(crate) fn print(&self) {
+        let styled = io::stderr().is_terminal()
+            && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
+            && env::var_os("TERM").is_none_or(|it| it != "dumb");
+        let mut page = Page::new(styled);
+        if let Some(results) = self.results {
+            self.findings(&mut page, results);
+        }
+        if let Some(trace) = self.trace {
+            sections::trace(&mut page, trace);
+        }
+        self.files(&mut page);
+        if page.is_empty() && self.results.is_some() {
+            return;
+        }
+        static HINTED: AtomicBool = AtomicBool::new(false);
+        let mut profiles = self.results.into_iter().flat_map(Results::profiles);
+        if self.plan.symbols
+            && profiles.any(|(_, it)| lacks_lines(it))
+            && !HINTED.swap(true, Relaxed)
+        {
+            page.aside(r#"For source lines and inlined functions, add debug = "line-tables-only" under [profile.release] in Cargo.toml."#);
+        }
+        say::text(&page.under(&self.title()));
+    }
+
+    fn title(&self) -> String {
+        let subject = self.owner.unwrap_or(exe_name());
+        let Some(results) = self.results else {
+            return format!("{subject} ended during its delay, before anything was recorded");
+        };
+        let elapsed = units::duration(results.snapshot().elapsed().as_nanos() as u64);
+        match self.periods {
+            0 | 1 => format!("{subject}, {elapsed}"),
+            periods => format!(
+                "{subject}, the last of {} ({elapsed})",
+                plural(periods, "period")
+            ),
+        }
+    }
+
+    fn findings(&self, page: &mut Page, results: &Results) {
+        let snapshot = results.snapshot();
+        for (kind, profile) in results.profiles() {
+            sections::profile(
+                page,
+                kind,
+                profile,
+                snapshot.samples(kind),
+                self.plan.symbols,
+            );
+        }
+        let names_time = self
+            .plan
+            .outputs
+            .iter()
+            .any(|it| it.kind == Kind::Time && !it.implied);
+        if names_time || (results.has_time() && !results.marks().is_empty()) {
+            sections::time(page, results.marks());
+        }
+        if snapshot.lost() > 0 {
+            let lost = plural(snapshot.lost(), "sample");
+            page.heading(
+                "Lost",
+                &format!(
+                    "{lost}, taken faster than they could be stored; lower `hz`, or raise `rate`"
+                ),
+            );
+        }
+    }
+
+    fn files(&self, page: &mut Page) {
+        if self.files.is_empty() {
+            return;
+        }
+        page.gap();
+        let paths: Vec<_> = self.files.iter().map(|file| shown(&file.path)).collect();
+        let width = paths
+            .iter()
+            .map(|path| path.chars().count())
+            .max()
+            .unwrap_or(0);
+        for (path, file) in paths.iter().zip(self.files) {
+            let advice = match file.format {
+                _ if !file.path.is_file() => String::new(),
+                Format::Pprof if !self.plan.symbols => {
+                    format!("profiled symbolize {}", for_shell(path))
+                }
+                Format::Pprof => format!("go tool pprof -http=: {}", for_shell(path)),
+                Format::Perfetto | Format::Chrome => "open it at https://ui.perfetto.dev".into(),
+                Format::Html | Format::Svg => "open it in a browser".into(),
+                Format::Folded => format!("profiled flame {}", for_shell(path)),
+                Format::Text | Format::Json | Format::JsonLines => String::new(),
+            };
+            page.file(path, width, &advice);
+        }
+    }
+}
+
+/// Whether the program's own functions have names but no lines. Std brings its own line tables.
+fn lacks_lines(profile: &Profile) -> bool {
+    let in_executable = profile.locations.iter().filter(|it| it.mapping == Some(0));
+    let mut outermost = in_executable.filter_map(|it| it.lines.last()).peekable();
+    let is_std = |file: &str| {
+        ["/rustc/", "/rust/deps/", "library/"]
+            .iter()
+            .any(|it| file.starts_with(it))
+    };
+    outermost.peek().is_some()
+        && outermost.all(|it| it.line == 0 || is_std(&profile.functions[it.function as usize].file))
+}
+
+fn for_shell(path: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-+@:,".contains(c);
+    if path.chars().all(is_plain) {
+        path.into()
+    } else {
+        format!("'{}'", path.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,177 @@
+//! The calls of a function that owns recordings: when they run, and when their files fall due.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, fence};
+use std::sync::{Arc, OnceLock};
+
+use profiled_spec::Plan;
+
+use super::Live;
+use crate::capture::{in_forked_child, own_work};
+use crate::collect::{Gate, Here, Pass, Scope};
+use crate::output::Stage;
+use crate::say;
+
+thread_local! {
+    /// Kept here because an [`Active`] is `Send`, and a thread's presence in a gate is not.
+    static PRESENCES: RefCell<Vec<(&'static Calls, Here)>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) struct Calls {
+    /// The function's path; `None` for `main`.
+    owner: Option<String>,
+    gate: &'static Gate,
+    /// Whether any recording has `scope=thread`.
+    by_thread: bool,
+    recordings: OnceLock<Vec<Arc<Live>>>,
+    /// Set for good the first time that no call is active.
+    completed: AtomicBool,
+    /// Set when a call ends after that, and cleared by the writer.
+    news: AtomicBool,
+}
+
+impl Calls {
+    /// Starts `plans`, which last as long as the process, for the function at `path`.
+    pub(crate) fn start(plans: Vec<Plan>, path: String) -> Option<&'static Self> {
+        let Some(gate) = Gate::new() else {
+            say::warn(format_args!(
+                "`{path}` is not recorded: too many functions own recordings; mark it with a bare #[profiled]"
+            ));
+            return None;
+        };
+        let calls: &'static Self = Box::leak(Box::new(Self {
+            owner: Some(path).filter(|path| path.split("::").skip(1).ne(["main"])),
+            gate,
+            by_thread: plans
+                .iter()
+                .any(|plan| plan.scope == profiled_spec::Scope::Thread),
+            recordings: OnceLock::new(),
+            completed: AtomicBool::new(false),
+            news: AtomicBool::new(false),
+        }));
+        let recordings = super::start(plans, Some(calls), false);
+        let recordings = recordings
+            .inspect_err(|error| say::warn(format_args!("{error}")))
+            .ok()?;
+        calls.recordings.get_or_init(|| recordings);
+        Some(calls)
+    }
+
+    /// A call begins.
+    #[inline]
+    pub(crate) fn begin(&'static self) -> Active {
+        Active {
+            calls: self,
+            pass: Some(self.gate.pass()),
+            present: false,
+        }
+    }
+
+    pub(super) fn owner(&self) -> Option<&str> {
+        self.owner.as_deref()
+    }
+
+    pub(super) fn scope(&self, scope: profiled_spec::Scope) -> Scope {
+        match scope {
+            profiled_spec::Scope::Process => Scope::During(self.gate),
+            profiled_spec::Scope::Thread => Scope::Within(self.gate),
+        }
+    }
+
+    pub(super) fn have_completed(&self) -> bool {
+        self.completed.load(Relaxed)
+    }
+
+    /// Whether a call has run since this was last asked.
+    pub(super) fn take_news(&self) -> bool {
+        self.news.swap(false, Relaxed) || self.gate.is_open()
+    }
+
+    /// Files written in the middle of a call are evidence, should the process die.
+    pub(super) fn stage(&self) -> Stage {
+        if self.gate.is_open() {
+            Stage::Unfinished
+        } else {
+            Stage::Finished
+        }
+    }
+
+    #[cold]
+    fn note_end(&self) {
+        if self.have_completed() {
+            return self.news.store(true, Relaxed);
+        }
+        // Of two calls that end at once, at least one must see that the other has.
+        fence(SeqCst);
+        if self.gate.is_open() || in_forked_child() || self.completed.swap(true, SeqCst) {
+            return;
+        }
+        let _own = own_work();
+        for live in self.recordings.get().into_iter().flatten() {
+            // A failure has been printed, and there is no caller to return it to.
+            let _ = live.flush(Stage::Finished);
+        }
+    }
+}
+
+/// One call, until dropped.
+pub(crate) struct Active {
+    calls: &'static Calls,
+    pass: Option<Pass>,
+    /// Whether it has an entry in [`PRESENCES`].
+    present: bool,
+}
+
+impl Active {
+    /// Counts the calling thread as inside for the rest of the call.
+    #[inline]
+    pub(crate) fn on_this_thread(mut self) -> Self {
+        if let Some(here) = self.here() {
+            let _own = own_work();
+            self.present = PRESENCES
+                .try_with(|all| all.borrow_mut().push((self.calls, here)))
+                .is_ok();
+        }
+        self
+    }
+
+    /// Counts the calling thread as inside until the result is dropped: for one poll.
+    #[inline]
+    pub(crate) fn here(&self) -> Option<Here> {
+        self.calls.by_thread.then(|| self.calls.gate.here())
+    }
+
+    fn leave_thread(&self) {
+        let _own = own_work();
+        let _ = PRESENCES.try_with(|all| {
+            let mut all = all.borrow_mut();
+            // Presences must end in reverse order, which calls held across `.await` need not keep.
+            let mut later = Vec::new();
+            while let Some((calls, _)) = all.pop()
+                && !std::ptr::eq(calls, self.calls)
+            {
+                later.push(calls);
+            }
+            all.extend(
+                later
+                    .into_iter()
+                    .rev()
+                    .map(|calls| (calls, calls.gate.here())),
+            );
+        });
+    }
+}
+
+impl Drop for Active {
+    #[inline]
+    fn drop(&mut self) {
+        if self.present {
+            self.leave_thread();
+        }
+        self.pass = None;
+        if !self.calls.news.load(Relaxed) {
+            self.calls.note_end();
+        }
+    }
+}

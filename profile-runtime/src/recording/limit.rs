@@ -1,0 +1,85 @@
+//! `mem_limit`: hands the moment of passing it from the allocating thread to the writer.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use profiled_spec::MemLimit;
+
+use super::cgroup;
+use crate::capture::{exit, in_forked_child, own_work};
+use crate::collect::Tap;
+use crate::{Error, lock};
+
+/// The longest that an allocation waits. Its thread may hold a lock that the dump needs.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LARGEST_RESERVE: u64 = 8 << 20;
+
+/// A limit that has not been acted on. Dropping it lets the allocation that passed it go on.
+pub(super) struct Limit {
+    pub bytes: u64,
+    /// Resident memory that is given up just before the dump, to make room for it.
+    pub reserve: Vec<u8>,
+    alarm: Arc<Alarm>,
+}
+
+#[derive(Default)]
+struct Alarm {
+    raised: AtomicBool,
+    over: Mutex<bool>,
+    changed: Condvar,
+}
+
+impl Limit {
+    pub(super) fn watch(limit: MemLimit, tap: &Tap) -> Result<Self, Error> {
+        let unknown = || {
+            Error::new(
+                "`mem_limit` is off: the size of memory can't be read from /proc; give it in bytes",
+            )
+        };
+        let bytes = match limit {
+            MemLimit::Bytes(bytes) => bytes,
+            MemLimit::Percent(percent) => {
+                (cgroup::available().ok_or_else(unknown)? as f64 * percent / 100.0) as u64
+            }
+        };
+        let reserve = vec![1; (bytes / 64).min(LARGEST_RESERVE) as usize];
+        let alarm = Arc::<Alarm>::default();
+        let shared = alarm.clone();
+        tap.on_heap_above(bytes, Box::new(move || shared.raise()));
+        Ok(Self {
+            bytes,
+            reserve,
+            alarm,
+        })
+    }
+
+    /// Whether the live heap has passed the limit.
+    pub(super) fn is_passed(&self) -> bool {
+        self.alarm.raised.load(SeqCst)
+    }
+}
+
+impl Drop for Limit {
+    fn drop(&mut self) {
+        *lock(&self.alarm.over) = true;
+        self.alarm.changed.notify_all();
+    }
+}
+
+impl Alarm {
+    /// Runs inside the allocator, and so allocates nothing.
+    fn raise(&self) {
+        if in_forked_child() {
+            return;
+        }
+        let _own = own_work();
+        self.raised.store(true, SeqCst);
+        exit::BELL.ring();
+        drop(
+            self.changed
+                .wait_timeout_while(lock(&self.over), PATIENCE, |over| !*over),
+        );
+    }
+}

@@ -1,0 +1,78 @@
+//! A line of memory totals: for people on stderr, or as JSON Lines in a file.
+
+use profiled_format::units;
+
+use super::cgroup::CgroupMemory;
+use crate::collect::{HeapTotals, rss_bytes};
+use crate::output::{Sink, Target, unix_time};
+use crate::{Error, say};
+
+/// Where the lines go. One file takes those of every period.
+pub(super) struct Memstats {
+    /// `None` is stderr.
+    pub target: Option<Target>,
+    sink: Option<Sink>,
+}
+
+impl Memstats {
+    pub(super) fn new(target: Option<Target>) -> Self {
+        Self { target, sink: None }
+    }
+
+    pub(super) fn write_line(&mut self, heap: &HeapTotals) -> Result<(), Error> {
+        let (rss, cgroup) = (rss_bytes(), CgroupMemory::now());
+        let Some(target) = &mut self.target else {
+            say::warn(format_args!("{}", text(heap, rss, &cgroup)));
+            return Ok(());
+        };
+        let place = target.place()?;
+        // A log rotator, or whoever deleted the directory, may have taken the file away.
+        let sink = match self.sink.take().filter(|_| place.path().exists()) {
+            Some(sink) => sink,
+            None => place.open().map_err(|cause| target.failure(&cause))?,
+        };
+        self.sink
+            .insert(sink)
+            .append_whole(json(heap, rss, &cgroup).as_bytes())
+            .map_err(|cause| target.failure(&cause))
+    }
+}
+
+fn text(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
+    let [live, peak, total] =
+        [heap.live_bytes, heap.peak_bytes, heap.total_bytes].map(units::bytes);
+    let [allocs, frees] = [heap.allocs, heap.frees].map(units::count);
+    let mut line = format!(
+        "memstats: live {live}, peak {peak}, total {total}, {allocs} allocs, {frees} frees"
+    );
+    for (label, bytes) in [
+        (", RSS", rss),
+        (", cgroup", cgroup.used),
+        (", limit", cgroup.limit),
+    ] {
+        line.extend(bytes.map(|bytes| format!("{label} {}", units::bytes(bytes))));
+    }
+    line
+}
+
+fn json(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
+    let fields = [
+        ("live_bytes", Some(heap.live_bytes)),
+        ("peak_bytes", Some(heap.peak_bytes)),
+        ("total_bytes", Some(heap.total_bytes)),
+        ("allocs", Some(heap.allocs)),
+        ("frees", Some(heap.frees)),
+        ("rss_bytes", rss),
+        ("cgroup_bytes", cgroup.used),
+        ("cgroup_limit_bytes", cgroup.limit),
+    ];
+    let time = unix_time();
+    let mut line = format!("{{\"time\":{}.{:03}", time.as_secs(), time.subsec_millis());
+    for (name, value) in fields {
+        line += &format!(
+            ",\"{name}\":{}",
+            value.map_or("null".into(), |it| it.to_string())
+        );
+    }
+    line + "}\n"
+}

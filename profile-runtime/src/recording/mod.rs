@@ -1,0 +1,130 @@
+//! Recordings, from a checked plan to the end of their files.
+//!
+//! A [`Running`] recording owns a tap and its [`Outlets`], and steps through a schedule. It is
+//! shared as a [`Live`] between its guard and the one [`writer`] thread.
+
+mod calls;
+mod cgroup;
+mod limit;
+mod live;
+mod memstats;
+mod outlets;
+mod running;
+mod schedule;
+mod writer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use profiled_spec::{Kind, Plan};
+
+pub(crate) use calls::{Active, Calls};
+pub(crate) use live::Live;
+use outlets::Outlets;
+pub(crate) use running::Outcome;
+use running::Running;
+
+use crate::capture::{exit, in_forked_child};
+use crate::error::Errors;
+use crate::{Error, say};
+
+/// The period of `push` when the spec gives none.
+const PUSH_PERIOD: Duration = Duration::from_secs(10);
+
+/// Starts a recording for each plan. With `strict`, a file or port that can't be had starts
+/// nothing; without, it is reported and left out. `calls` confines them to one function's calls.
+pub(crate) fn start(
+    plans: Vec<Plan>,
+    calls: Option<&'static Calls>,
+    strict: bool,
+) -> Result<Vec<Arc<Live>>, Error> {
+    if in_forked_child() && !plans.is_empty() {
+        return Err(Error::new(
+            "a forked child of a process that has recorded can't record; start recording after the fork",
+        ));
+    }
+    let mut claimed = Vec::new();
+    for plan in plans.into_iter().flat_map(runnable) {
+        let errors = Errors::default();
+        let outlets = Outlets::claim(&plan, calls.and_then(Calls::owner), strict, &errors)?;
+        claimed.push((plan, outlets, errors));
+    }
+    let mut started = Vec::new();
+    for (plan, outlets, errors) in claimed {
+        match launch(&plan, outlets, calls, errors) {
+            Ok(live) => started.push(live),
+            Err(error) if strict => {
+                started.iter().for_each(|live| drop(finish(live)));
+                return Err(error);
+            }
+            Err(error) => say::warn(format_args!("{error}")),
+        }
+    }
+    Ok(started)
+}
+
+/// Ends a recording, unless it has ended, and gives what it holds.
+pub(crate) fn finish(live: &Arc<Live>) -> Outcome {
+    let outcome = live.finish();
+    writer::remove(live);
+    outcome
+}
+
+fn launch(
+    plan: &Plan,
+    outlets: Outlets,
+    calls: Option<&'static Calls>,
+    errors: Errors,
+) -> Result<Arc<Live>, Error> {
+    if let Some(signal) = plan.signal.filter(|&signal| !exit::watch_for_files(signal)) {
+        let name = format!("{signal:?}").to_uppercase();
+        errors.report(Error::new(format_args!(
+            "`signal={name}` is off: the program handles SIG{name} itself; use the other one"
+        )));
+    }
+    let running = Running::start(plan.clone(), outlets, calls, &errors)?;
+    let needs_writer = running.needs_writer();
+    let live = Arc::new(Live::new(plan, running, errors));
+    if needs_writer {
+        writer::add(&live);
+    }
+    Ok(live)
+}
+
+/// `push` without periods becomes a recording of its own, so that it sends while the program runs
+/// and the files still cover the whole run.
+fn runnable(mut plan: Plan) -> Vec<Plan> {
+    let whole_run = plan.every.is_none() && plan.duration.is_none();
+    if !plan.has(Kind::Push) || (cfg!(feature = "push") && !whole_run) {
+        return vec![plan];
+    }
+    let mut pushing = Plan {
+        every: Some(PUSH_PERIOD),
+        files: false,
+        quiet: true,
+        mem_limit: None,
+        signal: None,
+        ..plan.clone()
+    };
+    pushing
+        .outputs
+        .retain(|output| output.kind == Kind::Push || output.kind.is_profile());
+    let has_other_use = plan.has(Kind::Report) || plan.mem_limit.is_some();
+    plan.outputs.retain(|output| {
+        output.kind != Kind::Push
+            && (has_other_use || !(output.implied && output.kind.is_profile()))
+    });
+    let mut plans = vec![plan, pushing];
+    if !cfg!(feature = "push") {
+        say_lacking("push", "push");
+        plans.pop();
+    }
+    plans.retain(|plan| !plan.outputs.is_empty());
+    plans
+}
+
+fn say_lacking(what: &str, feature: &str) {
+    say::warn(format_args!(
+        "`{what}` is skipped: it needs the cargo feature `{feature}` of profiled"
+    ));
+}
