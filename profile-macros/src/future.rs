@@ -2,40 +2,55 @@
 
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
-use crate::expand::after_a_statement;
-use crate::signature::{Awaitable, Parameter, Signature};
+use crate::function::Function;
+use crate::signature::{Awaitable, Parameter};
 use crate::tokens::{
     as_group, code, find_outside_angles, flatten, is_punct, join, mentions, parens, refill, split,
     stream, word,
 };
 
-pub struct Function<'a> {
-    pub signature: &'a Signature<'a>,
-    pub body: &'a Group,
+/// The body of a function that may stand for a future.
+pub struct Work<'a> {
+    pub function: &'a Function<'a>,
     /// The body, without its inner attributes.
     pub statements: &'a [TokenTree],
     /// Puts the guards around a future.
     pub wrap: &'a dyn Fn(TokenStream) -> TokenStream,
-    /// The path of the facade's `__private::`.
-    pub private: TokenStream,
 }
 
-impl Function<'_> {
+impl Work<'_> {
     /// The parameters and statements of an `async fn`, whose body moves into a wrapped block.
     pub fn async_fn(&self) -> (TokenStream, TokenStream) {
         let (parameters, captures) = self.captures();
         let inside = join(&[
             captures,
             self.output_hint(),
-            after_a_statement(self.statements, self.body),
+            self.function.after_a_statement(self.statements),
         ]);
-        let block = join(&[code("async move"), refill(self.body, inside)]);
+        let block = join(&[code("async move"), refill(self.function.body, inside)]);
         (parameters, join(&[(self.wrap)(block), code(".await")]))
+    }
+
+    /// The statements of a `main` or a test that tokio's attribute has expanded already, to
+    /// `let body = async { ... };` and a runtime that blocks on it. `None` for any other function.
+    pub fn blocked_on(&self) -> Option<TokenStream> {
+        let Function {
+            item, additions, ..
+        } = self.function;
+        let is_entry =
+            additions.run.is_some() || item.attributes.iter().any(|it| it.name() == "test");
+        let (binding, rest) = self.statements.split_at_checked(3)?;
+        let (block, rest) = rest.split_at_checked(2)?;
+        let expanded = is_entry
+            && [&binding[0], &binding[1], &block[0]].map(word) == ["let", "body", "async"]
+            && as_group(&block[1], Delimiter::Brace).is_some()
+            && mentions(rest, "block_on");
+        expanded.then(|| join(&[stream(binding), (self.wrap)(stream(block)), stream(rest)]))
     }
 
     /// The statements of a plain function that returns a future; `None` if it returns none.
     pub fn returned_future(&self) -> Option<TokenStream> {
-        let awaitable = self.signature.awaitable();
+        let awaitable = self.function.signature.awaitable();
         if let Some((before, argument)) = self.pinned_tail()
             && (awaitable.is_some()
                 || argument
@@ -51,12 +66,11 @@ impl Function<'_> {
                 refill(argument, (self.wrap)(argument.stream())),
             ]));
         }
-        let block = refill(self.body, stream(self.statements));
+        let block = refill(self.function.body, stream(self.statements));
         // `return` would pass the wrapper by, so the body runs as a closure.
         let run = |output: TokenStream, block| {
             join(&[
-                self.private.clone(),
-                code("run::<"),
+                self.function.facade.private("run::<"),
                 output,
                 code(">"),
                 parens(join(&[code("||"), block])),
@@ -72,10 +86,9 @@ impl Function<'_> {
                 (self.wrap)(join(&[tuple, code(".0")]))
             }
             Awaitable::Boxed => {
-                let future = run(without_impl(self.signature.returns), block);
+                let future = run(without_impl(self.function.signature.returns), block);
                 join(&[
-                    self.private.clone(),
-                    code("Box::pin"),
+                    self.function.facade.private("Box::pin"),
                     parens((self.wrap)(future)),
                 ])
             }
@@ -95,7 +108,7 @@ impl Function<'_> {
     /// A block drops its captures in the order in which it mentions them, so they are mentioned
     /// last to first. From the first pattern on they are bound anew, as rustc binds them itself.
     fn captures(&self) -> (TokenStream, TokenStream) {
-        let tokens = flatten(self.signature.parameters.stream());
+        let tokens = flatten(self.function.signature.parameters.stream());
         let (mut parameters, mut mentioned, mut bound) = (Vec::new(), Vec::new(), Vec::new());
         for (at, written) in split(&tokens, ',').into_iter().enumerate() {
             let parameter = Parameter::parse(written);
@@ -153,7 +166,7 @@ impl Function<'_> {
             );
         }
         (
-            refill(self.signature.parameters, join(&parameters)),
+            refill(self.function.signature.parameters, join(&parameters)),
             join(&[join(&mentioned), join(&bound)]),
         )
     }
@@ -161,12 +174,12 @@ impl Function<'_> {
     /// A `return` that never runs. It gives the block its output type before the body is checked,
     /// which `?` and coercions such as `Box<T>` to `Box<dyn Trait>` depend on.
     fn output_hint(&self) -> TokenStream {
-        match self.signature.returns {
+        match self.function.signature.returns {
             [first, ..] if !is_punct(first, '!') && word(first) != "impl" => join(&[
                 code(
                     "if let ::core::option::Option::Some(__output) = ::core::option::Option::None::<",
                 ),
-                without_impl(self.signature.returns),
+                without_impl(self.function.signature.returns),
                 code("> { return __output; }"),
             ]),
             _ => TokenStream::new(),

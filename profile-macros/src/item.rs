@@ -108,8 +108,14 @@ impl<'a> Item<'a> {
             .map(TokenTree::span)
     }
 
-    /// Why a function can't be marked, and where.
+    /// Why it is no function that can be marked, and where.
     pub fn obstacle(&self) -> Option<(Span, &'static str)> {
+        if self.shape != Shape::Function {
+            return Some((
+                Span::call_site(),
+                "`#[profiled]` goes on a function, an `impl` block, a trait or an inline module",
+            ));
+        }
         if let Some(span) = self.qualifier("const") {
             return Some((
                 span,

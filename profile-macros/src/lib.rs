@@ -9,6 +9,8 @@
 mod arguments;
 mod error;
 mod expand;
+mod facade;
+mod function;
 mod future;
 mod item;
 mod signature;
