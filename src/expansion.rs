@@ -9,7 +9,10 @@ pub use profiled_runtime::__private::*;
 // one repeats the name of the attribute that declared it, so this name is the advice.
 pub use std::prelude::v1::global_allocator as if_the_program_has_its_own_allocator_write_allocator_eq_false;
 
-pub use crate::{__profiled_allocator as allocator, __profiled_mark as mark, __profiled_recorded as recorded, __profiled_site as site};
+pub use crate::{
+    __profiled_allocator as allocator, __profiled_mark as mark, __profiled_recorded as recorded,
+    __profiled_site as site,
+};
 
 /// What a marked module imports.
 pub mod attribute {

@@ -11,6 +11,8 @@ mod finished;
 #[cfg(recording)]
 mod go;
 mod guard;
+#[cfg(not(recording))]
+mod idle;
 mod labeled;
 #[cfg(recording)]
 mod mark;
@@ -38,8 +40,10 @@ pub use labeled::{Labeled, LabeledFuture};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::guard::{main_guard, start_lenient};
+    #[cfg(not(recording))]
+    pub use crate::idle::*;
     #[cfg(recording)]
-    pub use crate::mark::{Block, Budget, Mark};
+    pub use crate::mark::{Block, Budget, Mark, carried};
     #[cfg(recording)]
     pub use crate::site::Site;
 }

@@ -142,3 +142,8 @@ impl Role for WithLabel {
 pub fn labeled<F>(future: F, key: &str, value: &dyn Display) -> Watched<F, WithLabel> {
     Watched::new(future, WithLabel(single(key, value)))
 }
+
+/// Adds no label, but carries the marks and labels that the future holds across its awaits.
+pub fn carried<F>(future: F) -> Watched<F, WithLabel> {
+    Watched::new(future, WithLabel(0))
+}

@@ -17,7 +17,7 @@ mod task;
 pub use block::Block;
 pub use budget::Budget;
 pub use edges::thread_exits;
-pub use labels::{WithLabel, labeled};
+pub use labels::{WithLabel, carried, labeled};
 pub use site::{Mark, path_of};
 pub use slots::name;
 pub use task::Watched;
