@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use flate2::read::{GzDecoder, ZlibDecoder};
+use flate2::read::GzDecoder;
 
 use crate::process::Figures;
 
@@ -45,9 +45,12 @@ pub fn traced_calls(dir: &Path, figures: &mut Figures) -> Result<()> {
     let file = File::open(dir.join("run.trace"))?;
     figures.insert("file_bytes".into(), file.metadata()?.len() as f64);
     let mut trace = Trace::default();
-    trace.read(&mut BufReader::new(file))?;
-    figures.insert("delivered".into(), trace.slices);
-    figures.insert("lost".into(), trace.lost);
+    each_field(BufReader::new(file), &mut |field| match field {
+        Field::Bytes(_, packet) => trace.read_packet(packet),
+        Field::Number(..) => Ok(()),
+    })?;
+    figures.insert("delivered".into(), trace.calls as f64);
+    figures.insert("lost".into(), trace.lost as f64);
     Ok(())
 }
 
@@ -59,39 +62,62 @@ pub fn profiles(dir: &Path, figures: &mut Figures) -> Result<()> {
     Ok(())
 }
 
+/// The calls in a Perfetto trace, and the highest reading of its counter of lost events.
 #[derive(Default)]
 struct Trace {
-    slices: f64,
-    lost: f64,
+    calls: u64,
+    lost: u64,
+    lost_track: Option<u64>,
 }
 
 impl Trace {
-    const PACKET: u64 = 1;
-    const COMPRESSED_PACKETS: u64 = 50;
-    const TRACK_EVENT: u64 = 11;
-    const EVENT_TYPE: u64 = 9;
-    const SLICE_BEGIN: u64 = 1;
-
-    fn read(&mut self, packets: &mut dyn BufRead) -> Result<()> {
-        each_field(packets, &mut |field| match field {
-            Field::Bytes(Self::PACKET, packet) => each_field(packet, &mut |field| match field {
-                Field::Bytes(Self::COMPRESSED_PACKETS, packed) => {
-                    self.read(&mut BufReader::new(ZlibDecoder::new(packed)))
-                }
-                Field::Bytes(Self::TRACK_EVENT, event) => self.read_event(event),
-                _ => Ok(()),
-            }),
+    fn read_packet(&mut self, packet: &[u8]) -> Result<()> {
+        const TRACK_EVENT: u64 = 11;
+        const TRACK_DESCRIPTOR: u64 = 60;
+        each_field(packet, &mut |field| match field {
+            Field::Bytes(TRACK_EVENT, event) => self.read_event(event),
+            Field::Bytes(TRACK_DESCRIPTOR, track) => self.read_track(track),
             _ => Ok(()),
         })
     }
 
-    fn read_event(&mut self, event: &[u8]) -> Result<()> {
-        each_field(event, &mut |field| {
-            if let Field::Number(Self::EVENT_TYPE, Self::SLICE_BEGIN) = field {
-                self.slices += 1.0;
+    fn read_track(&mut self, track: &[u8]) -> Result<()> {
+        const UUID: u64 = 1;
+        const NAME: u64 = 2;
+        let mut uuid = None;
+        each_field(track, &mut |field| {
+            match field {
+                Field::Number(UUID, number) => uuid = Some(number),
+                Field::Bytes(NAME, name) if name.eq_ignore_ascii_case(b"lost events") => {
+                    self.lost_track = uuid
+                }
+                _ => {}
             }
             Ok(())
         })
+    }
+
+    fn read_event(&mut self, event: &[u8]) -> Result<()> {
+        const ANNOTATION: u64 = 4;
+        const TYPE: u64 = 9;
+        const SLICE_BEGIN: u64 = 1;
+        const TRACK: u64 = 11;
+        const COUNTER_VALUE: u64 = 30;
+        let (mut begins_call, mut track) = (false, None);
+        each_field(event, &mut |field| {
+            match field {
+                Field::Number(TYPE, SLICE_BEGIN) => begins_call = true,
+                Field::Bytes(ANNOTATION, _) => begins_call = false, // A wait, with its stack.
+                Field::Number(TRACK, uuid) => track = Some(uuid),
+                Field::Number(COUNTER_VALUE, lost) if track == self.lost_track => {
+                    self.lost = self.lost.max(lost)
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        self.calls += u64::from(begins_call);
+        Ok(())
     }
 }
 

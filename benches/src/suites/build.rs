@@ -45,7 +45,10 @@ fn clean_build(bench: &Bench) -> Result<Vec<Row>> {
             "clean",
         ])
     };
-    let [ours, pprof] = rounds(1, &[hello("hello-profiled"), hello("hello-pprof")])?;
+    let [ours, pprof] = rounds(
+        bench.count(3, 1),
+        &[hello("hello-profiled"), hello("hello-pprof")],
+    )?;
     let row = |name, figure| {
         Row::new(name, "s", ours.of(figure).median()).beside("pprof", pprof.of(figure).median())
     };

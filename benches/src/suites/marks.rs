@@ -185,7 +185,9 @@ impl Cost {
             name,
             // Wall time, so that a caller who is made to wait for a writer pays for it.
             caller: (runs.of("wall_ns") - unmarked_ns).median(),
-            process: (runs.of("work_and_stop_cpu_ns") / calls as f64 - unmarked_ns).median(),
+            // For each call in the output, so that dropping events gains nothing.
+            process: (runs.of("work_and_stop_cpu_ns") / runs.of("delivered") - unmarked_ns)
+                .median(),
             delivered: (runs.of("delivered") / calls as f64 * 100.0)
                 .mean()
                 .value
