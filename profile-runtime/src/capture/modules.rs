@@ -130,7 +130,6 @@ pub enum Image {
 }
 
 /// One executable segment.
-#[derive(PartialEq)]
 pub struct Mapping {
     pub range: Range<u64>,
     pub file_offset: u64,
@@ -138,6 +137,15 @@ pub struct Mapping {
     /// In hex; empty if it has none.
     pub build_id: String,
     pub image: Image,
+}
+
+/// A library's path was made absolute when it was first seen, and the working directory may have
+/// changed since. So only its file name is compared.
+impl PartialEq for Mapping {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.range, &self.build_id, self.path.file_name())
+            == (&other.range, &other.build_id, other.path.file_name())
+    }
 }
 
 /// Tells the mapping of an address, also in a library that has since been unloaded.
