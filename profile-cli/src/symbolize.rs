@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use profiled_format::frames::file_name;
-use profiled_format::{Builder, Line, Mapping, Profile, units};
+use profiled_format::{Builder, Line, Mapping, Profile, sieve, units};
 use profiled_symbols::{Frame, Source};
 
 use crate::error::Error;
@@ -74,6 +74,7 @@ pub fn run(profile: &mut Profile, input: &Input, paths: &[PathBuf]) -> Result<()
         complaints.push(format!("{}: {complaint}", path.display()));
     }
     profile.functions.append(&mut functions.finish().functions);
+    sieve::apply(profile);
     complaints.dedup();
     complaints
         .iter()

@@ -18,6 +18,7 @@ pub mod names;
 mod origin;
 pub mod pprof;
 pub mod protobuf;
+pub mod sieve;
 #[cfg(feature = "svg")]
 pub mod svg;
 pub mod table;

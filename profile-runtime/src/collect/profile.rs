@@ -1,20 +1,21 @@
 //! Builds the profile model from rows.
 
+use profiled_format::sieve::Shown;
 use profiled_format::{Builder, Label, Line, Mapping, Profile};
 use rustc_hash::FxHashMap;
 
 use super::Stack;
 use super::rows::{Detail, Row};
 use super::stack::{Head, PROFILER};
-use super::symbols::{Names, is_ours};
+use super::symbols::Names;
 use crate::capture::modules;
 
 struct Draft {
     builder: Builder,
     names: Names,
     has_names: bool,
-    /// By address, era, and how many of its inlined functions are left out. `None` if all are ours.
-    locations: FxHashMap<(u64, u32, usize), Option<u32>>,
+    /// By address and era.
+    locations: FxHashMap<(u64, u32, Shown), u32>,
     labels: FxHashMap<(Head, Detail), u32>,
 }
 
@@ -71,38 +72,32 @@ fn mapping(mapping: &modules::Mapping, has_functions: bool) -> Mapping {
 
 impl Draft {
     fn locate(&mut self, stack: &Stack, into: &mut Vec<u32>) {
+        let Self {
+            builder,
+            names,
+            has_names,
+            locations,
+            ..
+        } = self;
+        let era = stack.head.era;
         into.clear();
-        let (depth, mut inner) = self.names.lead(stack);
-        for &address in &stack.frames[depth..] {
-            let key = (address, stack.head.era, std::mem::take(&mut inner));
-            into.extend(self.locations.get(&key).copied().unwrap_or_else(|| {
-                let location = self.location(key);
-                *self.locations.entry(key).or_insert(location)
+        into.extend(stack.head.root.map(|name| builder.named_location(name)));
+        names.sift(stack, |address, shown| {
+            into.push(*locations.entry((address, era, shown)).or_insert_with(|| {
+                let line = |frame: &profiled_symbols::Frame| Line {
+                    function: builder.function(&frame.name, &frame.mangled, &frame.file),
+                    line: frame.line,
+                };
+                let lines: Vec<_> = shown.pick(names.at(address, era)).map(line).collect();
+                let found = names.atlas.find(address, era);
+                let mapping = found.map(|it| builder.mapping(mapping(it, *has_names)));
+                builder.location(mapping, address, &lines)
             }));
+        });
+        if into.is_empty() {
+            into.push(builder.named_location(PROFILER));
         }
-        let root = stack.head.root.or(into.is_empty().then_some(PROFILER));
-        into.extend(root.map(|name| self.builder.named_location(name)));
-    }
-
-    fn location(&mut self, (address, era, inner): (u64, u32, usize)) -> Option<u32> {
-        let inlined = self.names.at(address, era);
-        let line = |frame: &profiled_symbols::Frame| Line {
-            function: self
-                .builder
-                .function(&frame.name, &frame.mangled, &frame.file),
-            line: frame.line,
-        };
-        let lines: Vec<_> = inlined[inner..]
-            .iter()
-            .filter(|it| !is_ours(it))
-            .map(line)
-            .collect();
-        if lines.is_empty() && !inlined.is_empty() {
-            return None;
-        }
-        let found = self.names.atlas.find(address, era);
-        let mapping = found.map(|it| self.builder.mapping(mapping(it, self.has_names)));
-        Some(self.builder.location(mapping, address, &lines))
+        into.reverse();
     }
 
     fn labels(&mut self, Row { stack, detail, .. }: &Row) -> u32 {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use profiled_format::sieve::{self, Part, Shown};
 use profiled_symbols::{Frame, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,9 +18,13 @@ use crate::lock;
 const MOST_CACHED: usize = 200_000;
 
 /// The functions at one address, innermost first.
-type Inlined = Arc<[Frame]>;
+struct Inlined {
+    frames: Vec<Frame>,
+    parts: Vec<Part>,
+}
+
 /// By address.
-type Cached = FxHashMap<u64, Inlined>;
+type Cached = FxHashMap<u64, Arc<Inlined>>;
 
 /// Holding a mapping keeps its address from being another's.
 static CACHE: Mutex<Vec<(Arc<Mapping>, Cached)>> = Mutex::new(Vec::new());
@@ -28,7 +33,7 @@ static CACHE: Mutex<Vec<(Arc<Mapping>, Cached)>> = Mutex::new(Vec::new());
 #[derive(Default)]
 pub struct Names {
     pub atlas: Atlas,
-    by_address: FxHashMap<(u64, u32), Inlined>,
+    by_address: FxHashMap<(u64, u32), Arc<Inlined>>,
 }
 
 impl Names {
@@ -99,33 +104,20 @@ impl Names {
 
     /// Innermost first; empty if the address has no name.
     pub fn at(&self, address: u64, era: u32) -> &[Frame] {
-        self.by_address.get(&(address, era)).map_or(&[], |it| it)
+        self.by_address
+            .get(&(address, era))
+            .map_or(&[], |it| &it.frames)
     }
 
-    /// How many addresses to leave out at the leaf, and how many functions of the next, so that it
-    /// is not one of ours, an allocator shim, or a part of std that those called.
-    pub fn lead(&self, stack: &Stack) -> (usize, usize) {
-        let mut lead = (0, 0);
-        for (depth, &address) in stack.frames.iter().enumerate() {
-            let inlined = self.at(address, stack.head.era);
-            for (inner, frame) in inlined.iter().enumerate() {
-                if calls_the_program(frame) {
-                    return lead;
-                } else if is_ours(frame) || is_shim(frame) {
-                    lead = if inner + 1 == inlined.len() {
-                        (depth + 1, 0)
-                    } else {
-                        (depth, inner + 1)
-                    };
-                } else if !is_std(frame) {
-                    return lead;
-                }
-            }
-            if inlined.is_empty() {
-                break;
-            }
-        }
-        lead
+    /// Calls `keep`, root first, with each address that has more than the profiler's own to show.
+    pub fn sift(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) {
+        let parts = |&address: &u64| {
+            self.by_address
+                .get(&(address, stack.head.era))
+                .map_or(&[][..], |it| &it.parts)
+        };
+        let parts: Vec<_> = stack.frames.iter().map(parts).collect();
+        sieve::sift(&parts, |depth, shown| keep(stack.frames[depth], shown));
     }
 
     fn frames(&self, stack: &Stack) -> Vec<Frame> {
@@ -133,23 +125,19 @@ impl Names {
             name,
             ..Frame::default()
         };
-        let (mut frames, (depth, mut inner)) = (Vec::new(), self.lead(stack));
-        for &address in &stack.frames[depth..] {
-            match self.at(address, stack.head.era) {
-                [] => frames.push(named(format!("{address:#x}"))),
-                inlined => {
-                    frames.extend(inlined[inner..].iter().filter(|it| !is_ours(it)).cloned())
-                }
-            }
-            inner = 0;
-        }
-        frames.extend(stack.head.root.map(|it| named(it.into())));
-        frames
+        let mut by_address = Vec::from_iter(stack.head.root.map(|it| vec![named(it.into())]));
+        self.sift(stack, |address, shown| {
+            by_address.push(match self.at(address, stack.head.era) {
+                [] => vec![named(format!("{address:#x}"))],
+                inlined => shown.pick(inlined).cloned().collect(),
+            });
+        });
+        by_address.into_iter().rev().flatten().collect()
     }
 }
 
 /// Empty if the module can't be read just now, so that it is tried again.
-fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Inlined> {
+fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Arc<Inlined>> {
     if addresses.is_empty() {
         return Vec::new();
     }
@@ -170,57 +158,14 @@ fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Inlined> {
         .collect();
     let symbols =
         profiled_symbols::symbolize(source, &mapping.build_id, &offsets).unwrap_or_default();
-    symbols.frames.into_iter().map(Inlined::from).collect()
-}
-
-fn path(frame: &Frame) -> &str {
-    frame.name.trim_start_matches(['<', '&'])
-}
-
-pub fn is_ours(frame: &Frame) -> bool {
-    const SOURCES: &str = concat!(
-        env!("CARGO_PKG_NAME"),
-        "-",
-        env!("CARGO_PKG_VERSION"),
-        "/src/"
-    );
-    ["profiled_runtime::", "profiled::"]
-        .iter()
-        .any(|it| path(frame).starts_with(it))
-        || ["profile-runtime/src/", SOURCES]
+    let inlined = |frames: Vec<Frame>| {
+        let parts = frames
             .iter()
-            .any(|it| frame.file.contains(it))
-}
-
-/// Whether this is a function of ours that the program's own code runs inside.
-fn calls_the_program(frame: &Frame) -> bool {
-    ["poll", "run_thread"]
-        .iter()
-        .any(|it| frame.name.contains(it))
-        && is_ours(frame)
-}
-
-fn is_shim(frame: &Frame) -> bool {
-    let last = frame.name.rsplit("::").next().unwrap_or_default();
-    let shims = [
-        "__rust_alloc",
-        "__rust_realloc",
-        "__rust_dealloc",
-        "__rdl_",
-        "__rust_no_alloc_shim",
-    ];
-    let modules = ["alloc::alloc::", "std::sys::alloc::", "std::alloc::System"];
-    shims.iter().any(|it| last.starts_with(it))
-        || modules.iter().any(|it| path(frame).starts_with(it))
-        || frame.file.ends_with("library/alloc/src/alloc.rs")
-        || frame.file.contains("library/std/src/sys/alloc/")
-}
-
-fn is_std(frame: &Frame) -> bool {
-    ["core::", "alloc::", "std::"]
-        .iter()
-        .any(|it| path(frame).starts_with(it))
-        || frame.file.starts_with("/rustc/")
+            .map(|it| Part::of(&it.name, &it.file))
+            .collect();
+        Arc::new(Inlined { frames, parts })
+    };
+    symbols.frames.into_iter().map(inlined).collect()
 }
 
 /// Each stack's functions, leaf first. Slow the first time that it sees an address.
