@@ -1,0 +1,5 @@
+#[global_allocator]
+static OWN: std::alloc::System = std::alloc::System;
+
+#[profiled::profiled(mem)]
+fn main() {}

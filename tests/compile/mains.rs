@@ -1,0 +1,106 @@
+//! Programs that need a `main` of their own.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+
+use support::Profile;
+
+use crate::rustc::{Compiled, Rustc};
+
+fn build(name: &str, cfg: &str) -> Compiled {
+    Rustc::new(name).flags(&["--cfg", cfg]).compile()
+}
+
+/// Removes what the program wrote, and gives the names.
+fn take_profiles(compiled: &Compiled) -> Vec<String> {
+    let entries = fs::read_dir(&compiled.directory)
+        .unwrap()
+        .map(Result::unwrap);
+    let mut names = Vec::new();
+    for entry in entries.filter(|it| it.file_name() != "app") {
+        fs::remove_file(entry.path()).unwrap();
+        names.push(entry.file_name().into_string().unwrap());
+    }
+    names.sort();
+    names
+}
+
+#[test]
+fn a_bare_main_records_cpu_mem_and_time_and_keeps_its_error() {
+    let compiled = build("mains/endings.rs", "result");
+    let output = compiled.run(&[], None);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        stderr.contains("app::marked") && stderr.contains("InvalidDigit"),
+        "{stderr}"
+    );
+    assert_eq!(
+        take_profiles(&compiled),
+        ["app_profile_cpu.pprof", "app_profile_mem.pprof"]
+    );
+}
+
+#[test]
+fn the_variable_replaces_the_spec_and_the_exit_code_stays() {
+    let compiled = build("mains/endings.rs", "exit_code");
+    let cases: [(_, &[&str]); 5] = [
+        (None, &["out.pprof"]),
+        (Some(""), &["out.pprof"]),
+        (Some("time:t.txt"), &["t.txt"]),
+        (Some("none"), &[]),
+        (Some("bogus"), &[]),
+    ];
+    for (variable, files) in cases {
+        assert_eq!(compiled.run(&[], variable).status.code(), Some(7));
+        assert_eq!(take_profiles(&compiled), files, "{variable:?}");
+    }
+}
+
+#[test]
+fn each_way_to_an_allocator_sees_the_heap() {
+    for (cfg, own) in [
+        ("default", "false"),
+        ("named", "true"),
+        ("declared", "true"),
+    ] {
+        let compiled = build("mains/allocator.rs", cfg);
+        assert_eq!(compiled.stdout(None), own, "{cfg}");
+        let mem = Profile::read(compiled.directory.path().join("mem.pprof"));
+        assert_eq!(mem.cum("allocates"), 12_345.0, "{cfg}: {mem}");
+    }
+}
+
+#[test]
+fn a_main_that_records_no_memory_leaves_the_allocator_alone() {
+    assert_eq!(
+        build("mains/allocator.rs", "not_needed").stdout(None),
+        "true"
+    );
+}
+
+#[test]
+fn a_named_allocator_is_installed_without_record() {
+    let rustc = Rustc::new("mains/allocator.rs").record(false);
+    let compiled = rustc.flags(&["--cfg=named"]).compile();
+    assert_eq!(compiled.stdout(Some("cpu")), "true");
+    assert_eq!(take_profiles(&compiled), [""; 0]);
+}
+
+#[test]
+fn budgets_are_exact_in_parallel_tests() {
+    for cfg in ["wrapper", "hooks"] {
+        let compiled = Rustc::new("mains/budgets.rs")
+            .flags(&["--test", "--cfg", cfg])
+            .compile();
+        for variable in [None, Some("off")] {
+            let output = compiled.run(&["--test-threads=9"], variable);
+            let report = String::from_utf8_lossy(&output.stdout);
+            assert!(report.contains("5 passed; 4 failed"), "{cfg}: {report}");
+            for line in report.lines().filter(|line| line.starts_with("test pass")) {
+                assert!(line.ends_with("ok"), "{cfg}: {report}");
+            }
+            assert!(report.contains("app::allocate"), "no stack in {report}");
+        }
+    }
+}
