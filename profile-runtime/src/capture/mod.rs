@@ -3,21 +3,29 @@
 //! It turns what the program does into raw [`event`]s on one [`queue`], and knows nothing of
 //! recordings or files.
 
+#[path = "linux/arch/mod.rs"]
 mod arch;
 pub mod clock;
+#[path = "linux/cpu/mod.rs"]
 pub mod cpu;
 pub mod event;
+#[path = "unix/exit.rs"]
 pub mod exit;
+#[path = "unix/files.rs"]
 pub mod files;
+#[path = "unix/fork.rs"]
 mod fork;
 pub mod gate;
 pub mod heap;
+#[path = "linux/hooks/mod.rs"]
 pub mod hooks;
 pub mod local;
+#[path = "linux/modules.rs"]
 pub mod modules;
 mod own;
 pub mod queue;
 pub mod record;
+#[path = "linux/unwind/mod.rs"]
 pub mod unwind;
 pub mod word;
 
