@@ -56,23 +56,38 @@ const SLICES: &str = "select t.name, s.name, ts - $T, dur, depth from slice s \
     join thread_track k on k.id = track_id join thread t using (utid) order by 1, ts, s.id";
 
 #[test]
-fn calls_nest_even_at_equal_times() {
+fn calls_keep_their_threads_names_and_times() {
     for syntax in BOTH {
         let (mut timeline, opening) = start(syntax);
         timeline.thread(71, "unnamed");
-        timeline.calls(70, &edges(&[(0, 0), (5, 1), (5, 2), (5, 0), (5, 2)]));
+        timeline.calls(70, &edges(&[(0, 0), (5, 1), (6, 2)]));
         timeline.calls(71, &edges(&[(1, 20_000), (1 << 40, 0)]));
         timeline.thread(71, "worker");
-        timeline.calls(70, &edges(&[(300, 0), (300, 0), (300, 3)]));
-        let odd = format!("main {ODD} 300 -1 0");
+        timeline.calls(70, &edges(&[(200, 0), (300, 0), (301, 3)]));
+        let odd = format!("main {ODD} 301 -1 0");
         let expected = [
             "main outer 5 295 0",
-            "main inner 5 0 1",
-            "main inner 5 295 1",
+            "main inner 6 194 1",
             &odd,
             "worker far 1 1099511627775 0",
         ];
         assert_rows(syntax, &[&opening, timeline.bytes()], SLICES, &expected);
+    }
+}
+
+#[test]
+fn calls_nest_even_at_equal_times() {
+    for syntax in BOTH {
+        let (mut timeline, opening) = start(syntax);
+        // Only a long trace that is out of order makes a viewer sort in earnest.
+        for tid in [70, 71] {
+            for ns in (0..500).map(|number| number / 2 * 100) {
+                timeline.calls(tid, &edges(&[1, 2, 0, 2, 0, 0].map(|mark| (ns, mark))));
+            }
+        }
+        let sql = "select name, depth, count(*), min(dur) >= 0 from slice group by 1, 2";
+        let expected = ["inner 1 2000 1", "outer 0 1000 1"];
+        assert_rows(syntax, &[&opening, timeline.bytes()], sql, &expected);
     }
 }
 
@@ -86,11 +101,11 @@ fn a_segment_loads_alone_and_after_the_one_before() {
         timeline.calls(70, &edges(&[(40, 0), (50, 2), (60, 0), (70, 0)]));
         let second = timeline.bytes();
 
-        let alone = [
-            "main outer 35 35 0",
-            "main inner 35 5 1",
-            "main inner 50 10 1",
-        ];
+        let reopened = match syntax {
+            Syntax::Perfetto => "main inner 35 5 1",
+            Syntax::Chrome => "main inner 36 4 1",
+        };
+        let alone = ["main outer 35 35 0", reopened, "main inner 50 10 1"];
         assert_rows(syntax, &[&second_opening, second], SLICES, &alone);
         let whole = [
             "main outer 0 70 0",
@@ -134,7 +149,7 @@ fn overlapping_futures_in_any_order_keep_their_times() {
         for number in (0..3000).map(|number| number * 1237 % 3000) {
             timeline.task(1, T + number * 10, T + number * 11 + 500);
         }
-        let sql = "select name, count(*), max(depth), sum(dur = (ts - $T) / 10 + 500) \
+        let sql = "select name, count(*), max(depth), sum(ts + dur - $T = (ts - $T) / 10 * 11 + 500) \
             from slice group by 1";
         let expected = ["outer 3000 0 3000"];
         assert_rows(syntax, &[&opening, timeline.bytes()], sql, &expected);

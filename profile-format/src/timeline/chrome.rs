@@ -13,6 +13,9 @@ use crate::escape;
 /// The format has no second track for a thread, so its waits get a thread ID above any real one.
 const WAITS: u32 = 1 << 30;
 
+/// A track that has been quiet for this long has no more edges of that very nanosecond to come.
+const RECENT_NS: u64 = 2_000_000_000;
+
 /// Under this category, viewers take samples for a CPU profile.
 const SAMPLES: &str = r#""ph":"P","cat":"disabled-by-default-v8.cpu_profiler""#;
 
@@ -29,6 +32,9 @@ pub(super) struct Chrome {
     name_of: fn(u32) -> &'static str,
     /// By mark, as JSON strings; empty until needed.
     marks: Vec<String>,
+    /// For each track, the earliest time that its next edge may have. Viewers sort events that
+    /// have one time into any order, so each is moved a nanosecond past the one before.
+    next_ns: FxHashMap<Track, u64>,
     /// The threads whose track of waits has a name.
     waiting: FxHashSet<u32>,
     /// For each sampled thread: its CPU profile's ID, and the time of the last sample in µs.
@@ -45,6 +51,7 @@ impl Chrome {
             process: quoted(process),
             name_of,
             marks: Vec::new(),
+            next_ns: FxHashMap::default(),
             waiting: FxHashSet::default(),
             profiles: FxHashMap::default(),
             profiles_begun: 0,
@@ -104,13 +111,15 @@ impl Encoding for Chrome {
     }
 
     fn forget(&mut self) {
+        let newest = self.next_ns.values().copied().max().unwrap_or(0);
+        self.next_ns.retain(|_, ns| newest - *ns < RECENT_NS);
         self.waiting.clear();
         self.profiles.clear();
         self.nodes.clear();
     }
 
     fn remembered(&self) -> usize {
-        self.waiting.len() + self.nodes.len()
+        self.next_ns.len() + self.waiting.len() + self.nodes.len()
     }
 
     fn thread(&mut self, out: &mut Vec<u8>, tid: u32, name: &str) {
@@ -120,10 +129,13 @@ impl Encoding for Chrome {
     }
 
     fn edges(&mut self, out: &mut Vec<u8>, track: Track, edges: &[Edge]) {
+        let mut next_ns = self.next_ns.get(&track).copied().unwrap_or(0);
         for edge in edges {
+            let ns = edge.ns.max(next_ns);
+            next_ns = ns + 1;
             let mark = match track {
                 Track::Thread(tid) => {
-                    self.event(out, tid, edge.ns);
+                    self.event(out, tid, ns);
                     if edge.mark == 0 {
                         out.extend_from_slice(br#","ph":"E"}"#);
                         continue;
@@ -132,7 +144,7 @@ impl Encoding for Chrome {
                     edge.mark
                 }
                 Track::Lane { lane, mark } => {
-                    self.event(out, self.pid, edge.ns);
+                    self.event(out, self.pid, ns);
                     let phase = if edge.mark == 0 { 'e' } else { 'b' };
                     put!(out, r#","ph":"{phase}","cat":"future","id":"{lane:#x}""#);
                     mark
@@ -142,6 +154,7 @@ impl Encoding for Chrome {
             out.extend_from_slice(self.mark(mark).as_bytes());
             out.push(b'}');
         }
+        self.next_ns.insert(track, next_ns);
     }
 
     fn wait(&mut self, out: &mut Vec<u8>, thread: (u32, &str), ns: Range<u64>, stack: Stack<'_>) {

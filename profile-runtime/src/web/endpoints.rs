@@ -160,7 +160,7 @@ impl Endpoints {
         let stream = Stream::in_memory(cap, &Errors::default()).map_err(|it| failed(&it))?;
         self.record(&[Kind::Trace], Some(stream.sink()), time, wait)?;
         Ok(Response {
-            permit: Some(permit),
+            _permit: Some(permit),
             ..Response::file("trace", stream.finish().bytes)
         })
     }

@@ -51,7 +51,7 @@ pub(crate) struct Response {
     pub(crate) headers: Vec<(&'static str, String)>,
     pub(crate) body: Vec<u8>,
     /// Counts a large body against a limit for as long as the response lives.
-    pub(super) permit: Option<Arc<()>>,
+    pub(super) _permit: Option<Arc<()>>,
 }
 
 impl Response {
@@ -93,7 +93,7 @@ impl Response {
             status: 200,
             headers: Vec::new(),
             body,
-            permit: None,
+            _permit: None,
         };
         response
             .with("Content-Type", content_type)
