@@ -82,7 +82,7 @@ fn is_silenced() -> bool {
 
 fn spec_from_environment() -> Option<String> {
     #[cfg(recording)]
-    if crate::capture::exit::is_privileged() {
+    if crate::capture::os::is_privileged() {
         return None;
     }
     let spec = env::var_os("PROFILED")?.to_string_lossy().into_owned();

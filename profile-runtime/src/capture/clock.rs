@@ -5,7 +5,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use super::arch::ticks;
+pub use super::os::{now_ns, process_cpu_ns, thread_cpu_ns};
 use super::word::Word;
 
 /// The first moment that was read on both clocks.
@@ -14,50 +14,22 @@ static ORIGIN: OnceLock<Moment> = OnceLock::new();
 static NS_PER_TICK: Word = Word::new(1f64.to_bits());
 static READ_COST: Word = Word::new(0);
 
-fn read(clock: libc::clockid_t) -> Option<u64> {
-    let mut time = timespec(Duration::ZERO);
-    // SAFETY: the pointer is to a live `timespec`.
-    let read = unsafe { libc::clock_gettime(clock, &mut time) } == 0;
-    read.then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn ticks() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    unsafe { std::arch::x86_64::_rdtsc() }
 }
 
-pub(super) fn timespec(duration: Duration) -> libc::timespec {
-    libc::timespec {
-        tv_sec: duration.as_secs() as _,
-        tv_nsec: duration.subsec_nanos().into(),
-    }
-}
-
-/// `CLOCK_MONOTONIC`, the time base of everything that leaves the collectors.
-pub fn now_ns() -> u64 {
-    read(libc::CLOCK_MONOTONIC).unwrap_or(0)
-}
-
-pub fn process_cpu_ns() -> u64 {
-    read(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
-}
-
-/// The kernel's encoding of a thread's CPU clock. Thread 0 is the caller.
-pub(super) fn thread_cpu_clock(tid: u32) -> libc::clockid_t {
-    !(tid as i32) << 3 | 6
-}
-
-/// `None` once the thread has exited. Thread 0 is the caller.
-pub fn thread_cpu_ns(tid: u32) -> Option<u64> {
-    read(thread_cpu_clock(tid))
-}
-
-/// The caller's time in user mode. It moves only on a kernel tick that finds the thread there.
-pub(super) fn user_ticks_ns() -> u64 {
-    read(!0 << 3 | 5).unwrap_or(0)
-}
-
-/// The time between kernel ticks, which is the most often that a CPU timer fires.
-pub(super) fn kernel_tick() -> Duration {
-    let mut time = timespec(Duration::ZERO);
-    // SAFETY: the pointer is to a live `timespec`.
-    unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
-    Duration::from_nanos(time.tv_nsec as u64)
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+pub fn ticks() -> u64 {
+    let ticks;
+    // SAFETY: every program may read the virtual counter.
+    unsafe {
+        std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags))
+    };
+    ticks
 }
 
 /// Gives the tick a first length, good to a few parts in a thousand. [`Moment::now`] refines it.

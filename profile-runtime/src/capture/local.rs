@@ -5,11 +5,10 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::sync::OnceLock;
 
 use super::record::{self, Record};
 use super::word::{Wide, Word};
-use super::{clock, cpu, heap, in_forked_child, own_work};
+use super::{clock, cpu, heap, in_forked_child, os, own_work};
 
 /// Only its own thread touches it, in signal handlers too.
 pub struct Local {
@@ -59,9 +58,7 @@ impl Local {
     #[inline]
     pub fn tid(&self) -> u32 {
         if self.tid.get() == 0 {
-            // SAFETY: `gettid` takes no arguments and can't fail.
-            self.tid
-                .set(unsafe { libc::syscall(libc::SYS_gettid) } as u64);
+            self.tid.set(os::thread_id().into());
         }
         self.tid.get() as u32
     }
@@ -71,10 +68,7 @@ impl Local {
     pub fn name(&self) -> ThreadName {
         let uses = self.name_uses.add(1);
         if uses.is_power_of_two() || uses.is_multiple_of(64) {
-            let mut name = [0u8; 16];
-            // SAFETY: the kernel writes at most 16 bytes.
-            unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
-            self.name.set(ThreadName::new(self.tid(), &name).0);
+            self.name.set(ThreadName::current(self.tid()).0);
         }
         ThreadName(self.name.get())
     }
@@ -102,13 +96,7 @@ impl Local {
 pub struct ThreadName(pub u128);
 
 impl ThreadName {
-    /// The first thread bears the program's name in the kernel, and is `main` to Rust.
-    fn new(tid: u32, name: &[u8]) -> Self {
-        let name = if tid == std::process::id() {
-            b"main"
-        } else {
-            name
-        };
+    fn new(name: &[u8]) -> Self {
         let mut bytes = [0; 16];
         bytes
             .iter_mut()
@@ -117,9 +105,19 @@ impl ThreadName {
         Self(u128::from_le_bytes(bytes))
     }
 
+    /// The calling thread's, whose id is `tid`. The first thread is `main`, as it is to Rust.
+    pub(super) fn current(tid: u32) -> Self {
+        match os::is_main_thread(tid) {
+            true => Self::new(b"main"),
+            false => Self::new(&os::thread_name()),
+        }
+    }
+
     pub fn of(tid: u32) -> Self {
-        let line = std::fs::read(format!("/proc/self/task/{tid}/comm")).unwrap_or_default();
-        Self::new(tid, line.trim_ascii_end())
+        match os::is_main_thread(tid) {
+            true => Self::new(b"main"),
+            false => Self::new(&os::name_of_thread(tid)),
+        }
     }
 
     /// The kernel may have cut the name in the middle of a character.
@@ -141,15 +139,6 @@ pub fn tidy_up_at_exit() {
             cpu::thread_exits(Local::get());
         }
     }
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let key = KEY.get_or_init(|| {
-        super::modules::stay_loaded();
-        let mut key = 0;
-        // SAFETY: the pointer is to a live key, and the destructor's code stays loaded.
-        (unsafe { libc::pthread_key_create(&mut key, Some(exiting)) } == 0).then_some(key)
-    });
-    if let Some(key) = *key {
-        // SAFETY: the key exists, and the value is never read: it only has to be non-null.
-        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
-    }
+    super::modules::stay_loaded();
+    os::at_thread_exit(exiting);
 }

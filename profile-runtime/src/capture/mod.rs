@@ -3,8 +3,13 @@
 //! It turns what the program does into raw [`event`]s on one [`queue`], and knows nothing of
 //! recordings or files.
 
+#[path = "linux/accept.rs"]
+pub mod accept;
 #[path = "linux/arch/mod.rs"]
 mod arch;
+mod atlas;
+#[path = "unix/claim.rs"]
+pub mod claim;
 pub mod clock;
 #[path = "linux/cpu/mod.rs"]
 pub mod cpu;
@@ -22,14 +27,19 @@ pub mod hooks;
 pub mod local;
 #[path = "linux/modules.rs"]
 pub mod modules;
+#[path = "linux/os.rs"]
+pub mod os;
 mod own;
 pub mod queue;
 pub mod record;
 #[path = "linux/unwind/mod.rs"]
 pub mod unwind;
+mod walk;
 pub mod word;
 
 pub use fork::in_forked_child;
+pub use modules::follow_loader;
+use os::keep_errno;
 pub use own::{is_own_thread, own_threads_cpu_ns, own_work, spawn};
 
 use std::sync::Once;
@@ -45,36 +55,9 @@ pub fn prepare() {
     follow_loader();
 }
 
-/// Catches up with the libraries that were loaded or unloaded since the last call.
-pub fn follow_loader() {
-    if let Some(code) = modules::refresh() {
-        unwind::publish(code);
-    }
-    hooks::patch_new_modules();
-}
-
 /// The ids of the process's threads, ours left out. Empty without `/proc`.
 pub fn program_threads() -> Vec<u32> {
-    let tasks = std::fs::read_dir("/proc/self/task").into_iter().flatten();
-    tasks
-        .filter_map(|task| task.ok()?.file_name().to_str()?.parse().ok())
-        .filter(|&tid| !is_own_thread(tid))
-        .collect()
-}
-
-/// Puts `errno` back as it was when dropped, so that the program never sees ours.
-struct KeepErrno(*mut libc::c_int, libc::c_int);
-
-#[inline]
-fn keep_errno() -> KeepErrno {
-    // SAFETY: libc returns the calling thread's own `errno`, which lives as long as the thread.
-    unsafe { KeepErrno(libc::__errno_location(), *libc::__errno_location()) }
-}
-
-impl Drop for KeepErrno {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: as above; the raw pointer keeps the guard on its thread.
-        unsafe { *self.0 = self.1 };
-    }
+    let mut threads = os::threads();
+    threads.retain(|&tid| !is_own_thread(tid));
+    threads
 }

@@ -1,12 +1,12 @@
 //! Keeps the profiler's own work out of the profiles.
 
+use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 use std::thread::{self, JoinHandle};
-use std::{io, mem, ptr};
 
-use super::clock;
 use super::local::Local;
+use super::{clock, os};
 use crate::lock;
 
 /// While it lives, the thread's allocations and waits go unrecorded, and its CPU time is the
@@ -15,7 +15,7 @@ use crate::lock;
 pub struct OwnWork {
     local: &'static Local,
     counts: [u64; 3],
-    _errno: super::KeepErrno,
+    _errno: os::KeepErrno,
 }
 
 /// Declares that the calling thread works for the profiler. Guards nest.
@@ -70,23 +70,14 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<Joi
 fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
     let _own = own_work();
     let builder = thread::Builder::new().name(name.into()).stack_size(2 << 20);
-    // A thread inherits its mask, so blocking here leaves it no moment without one.
-    // SAFETY: a zeroed set is a valid one, and each pointer is to a live set.
-    let before = unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        before
-    };
-    let spawned = builder.spawn(move || {
+    let work = move || {
         work_for_profiler();
         let listing = Listing(Local::get().tid());
         lock(&THREADS).running.push(listing.0);
         work();
-    });
-    // SAFETY: the pointer is to a live set.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
-    spawned
+    };
+    // A thread inherits its mask, so blocking here leaves it no moment without one.
+    os::without_signals(|| builder.spawn(work))
 }
 
 /// All that the calling thread does from now on is the profiler's work.

@@ -2,11 +2,10 @@
 //!
 //! Writers run in signal handlers and hooks: they only use atomics and the futex system call.
 
-use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::*};
 use std::time::Duration;
 
-use super::clock;
+use super::{clock, os, own_work};
 
 /// 8 MiB of address space. An empty queue starts again from the front, so little of it is touched.
 pub static QUEUE: Queue<{ 1 << 20 }> = Queue::new();
@@ -163,21 +162,16 @@ impl Bell {
 
     pub fn ring(&self) {
         if self.0.load(Relaxed) == 0 && self.0.swap(1, Release) == 0 {
-            self.futex(libc::FUTEX_WAKE, 1, ptr::null());
+            let _own = own_work();
+            os::wake(&self.0);
         }
     }
 
     /// Returns once the bell has been rung or `timeout` has passed.
     pub fn wait(&self, timeout: Duration) {
-        self.futex(libc::FUTEX_WAIT, 0, &clock::timespec(timeout));
+        let _own = own_work();
+        os::wait_while_zero(&self.0, timeout);
         self.0.swap(0, AcqRel);
-    }
-
-    fn futex(&self, operation: i32, value: u32, timeout: *const libc::timespec) {
-        let _own = super::own_work();
-        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
-        // SAFETY: the word is a live `u32`, and the timeout is null or live.
-        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, value, timeout) };
     }
 }
 

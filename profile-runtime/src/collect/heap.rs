@@ -22,12 +22,6 @@ pub struct HeapTotals {
     pub frees: u64,
 }
 
-/// The process's resident memory.
-pub fn rss_bytes() -> Option<u64> {
-    let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
-    Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * crate::capture::modules::page_size())
-}
-
 /// A stack, and the doubling that a block's size falls in.
 type Key = (Arc<Stack>, u32);
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::calls::Calls;
 use super::cpu::Clocks;
-use super::heap::rss_bytes;
 use super::rows::Detail;
+use super::rss_bytes;
 use super::share::Share;
 use super::stack::Stacks;
 use super::waits::{Ledger, TELLING_FRAMES, Wait};

@@ -25,8 +25,9 @@ mod wants;
 mod worker;
 
 pub use crate::capture::gate::{Gate, Here, Pass};
+pub use crate::capture::os::rss_bytes;
 pub use control::count_allocations;
-pub use heap::{HeapTotals, rss_bytes};
+pub use heap::HeapTotals;
 pub use snapshot::Snapshot;
 pub use stack::Stack;
 pub use symbols::{frames, frames_of, names_of};

@@ -1,15 +1,14 @@
 //! Names for addresses, each looked up once, with the profiler's own frames taken out.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use profiled_format::sieve::{self, Part, Shown};
-use profiled_symbols::{Frame, Source};
+use profiled_symbols::Frame;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Stack;
 use crate::capture::event::Context;
-use crate::capture::modules::{self, Atlas, Image, Mapping};
+use crate::capture::modules::{self, Atlas, Mapping};
 use crate::capture::unwind::Walk;
 use crate::capture::{self, own_work};
 use crate::lock;
@@ -141,23 +140,6 @@ fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Arc<Inlined>> {
     if addresses.is_empty() {
         return Vec::new();
     }
-    let running = Path::new("/proc/self/exe");
-    let source = match mapping.image {
-        Image::Memory(bytes) => Source::Bytes(bytes),
-        // It has been replaced or deleted, or may be out of this user's reach.
-        Image::Executable
-            if running.canonicalize().ok().as_ref() != Some(&mapping.path) && running.exists() =>
-        {
-            Source::File(running)
-        }
-        _ => Source::File(&mapping.path),
-    };
-    let offsets: Vec<_> = addresses
-        .iter()
-        .map(|it| it - mapping.range.start + mapping.file_offset)
-        .collect();
-    let symbols =
-        profiled_symbols::symbolize(source, &mapping.build_id, &offsets).unwrap_or_default();
     let inlined = |frames: Vec<Frame>| {
         let parts = frames
             .iter()
@@ -165,7 +147,10 @@ fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Arc<Inlined>> {
             .collect();
         Arc::new(Inlined { frames, parts })
     };
-    symbols.frames.into_iter().map(inlined).collect()
+    modules::names(mapping, addresses)
+        .into_iter()
+        .map(inlined)
+        .collect()
 }
 
 /// Each stack's functions, leaf first. Slow the first time that it sees an address.

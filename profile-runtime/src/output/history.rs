@@ -6,7 +6,6 @@ use std::{fs, io};
 
 use profiled_spec::Keep;
 
-use super::claim::Claim;
 use super::format::tagged;
 use super::place::{is_unfinished, mark_finished};
 use super::template::Template;
@@ -89,7 +88,7 @@ impl Window {
         }
         let paths = template.existing().into_iter().map(|(_, path)| path);
         let (mut died, finished): (Vec<_>, _) = paths.partition(|path| is_unfinished(path));
-        died.retain(|path| Claim::take(path).is_some());
+        died.retain(|path| super::place::claim(path).is_some());
         thin(died);
         Some(Self {
             paths: finished.into(),

@@ -1,6 +1,5 @@
 //! Where a recording's results go: file names, safe writes, rotation and the summary.
 
-mod claim;
 mod format;
 mod history;
 mod name;

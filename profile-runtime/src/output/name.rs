@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{env, fs, io, process};
+use std::{env, io, process};
 
 use profiled_spec::{Kind, Output, Plan};
 
@@ -87,10 +87,9 @@ fn constant(placeholder: &str) -> String {
     match placeholder {
         "exe" => exe_name().into(),
         "pid" => process::id().to_string(),
-        "host" => match fs::read_to_string("/proc/sys/kernel/hostname") {
-            Ok(host) => host.trim().replace('/', "_"),
-            Err(_) => "localhost".into(),
-        },
+        "host" => {
+            crate::capture::os::host_name().map_or("localhost".into(), |it| it.replace('/', "_"))
+        }
         other => format!("{{{other}}}"),
     }
 }

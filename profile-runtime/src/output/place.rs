@@ -1,19 +1,13 @@
 //! One claimed file, and the ways to write it that leave it whole or absent.
 
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
-use super::claim::{Claim, name_hash};
+use crate::capture::claim::Claim;
 use crate::capture::files;
-
-/// The sticky bit, which Linux otherwise ignores on files, marks one whose recording has not
-/// ended. The next run tells by it that this one died, whatever the file's format.
-const UNFINISHED: u32 = 0o1000;
+pub(super) use crate::capture::files::{is_unfinished, mark_finished};
 
 /// Whether a file holds all that it ever will.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +33,7 @@ impl Place {
             }));
         };
         create_parent(&path)?;
-        Ok(Claim::take(&path).map(|claim| Self {
+        Ok(claim(&path).map(|claim| Self {
             path,
             claim: Some(Mutex::new(claim)),
         }))
@@ -104,24 +98,21 @@ impl Place {
 
     fn begin(&self, stage: Stage) -> io::Result<Sink> {
         let Some(claim) = &self.claim else {
-            return open_directly(&self.path).map(Sink);
+            return files::open_directly(&self.path).map(Sink);
         };
         let mut claim = claim.lock().unwrap_or_else(PoisonError::into_inner);
         if !claim.covers(&self.path) {
             create_parent(&self.path)?;
             let taken = || io::Error::other("another recording has taken the name");
-            *claim = Claim::take(&self.path).ok_or_else(taken)?;
+            *claim = self::claim(&self.path).ok_or_else(taken)?;
         }
         // A run that was killed may have left a draft. Never write through one: it could be a link.
         self.discard();
-        let mode = 0o666
-            | if stage == Stage::Unfinished {
-                UNFINISHED
-            } else {
-                0
-            };
         let mut options = OpenOptions::new();
-        options.read(true).write(true).create_new(true).mode(mode);
+        options.read(true).write(true).create_new(true);
+        if stage == Stage::Unfinished {
+            files::mark_unfinished(&mut options);
+        }
         options.open(self.draft_path()).map(Sink)
     }
 
@@ -150,7 +141,7 @@ impl Sink {
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match files::write(self.0.as_raw_fd(), bytes) {
+        match files::write(&self.0, bytes) {
             // Another writer filled the pipe after we had waited for room.
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 Err(ErrorKind::Interrupted.into())
@@ -161,22 +152,6 @@ impl Write for Sink {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// Whether `path` is a regular file whose recording has not ended.
-pub(super) fn is_unfinished(path: &Path) -> bool {
-    fs::symlink_metadata(path)
-        .is_ok_and(|it| it.is_file() && it.permissions().mode() & UNFINISHED != 0)
-}
-
-/// Notes that the recording of `path` has ended.
-pub(super) fn mark_finished(path: &Path) {
-    if let Ok(file) = fs::symlink_metadata(path)
-        && file.is_file()
-    {
-        let mode = file.permissions().mode() & 0o777;
-        let _ = fs::set_permissions(path, Permissions::from_mode(mode));
     }
 }
 
@@ -207,23 +182,16 @@ fn regular_file_behind(path: &Path) -> io::Result<Option<PathBuf>> {
     Ok(Some(path))
 }
 
-/// Gives a FIFO's reader a second to turn up, where a plain `open` would wait for ever.
-fn open_directly(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    options
-        .append(true)
-        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
-    let is_fifo = fs::metadata(path)?.file_type().is_fifo();
-    for _ in 0..50 {
-        match options.open(path) {
-            Err(error) if is_fifo && error.raw_os_error() == Some(libc::ENXIO) => {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            result => return result,
-        }
-    }
-    Err(io::Error::new(
-        ErrorKind::NotConnected,
-        "nothing is reading the FIFO",
-    ))
+/// `None` if another recording has the name.
+pub(super) fn claim(path: &Path) -> Option<Claim> {
+    Claim::take(path, name_hash(path))
+}
+
+/// FNV-1a of the file's name, in 62 bits. Every build of every program must agree on it.
+fn name_hash(path: &Path) -> i64 {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let hash = name.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
+    (hash >> 2) as i64
 }

@@ -1,9 +1,7 @@
 //! A path with placeholders: expands it, and finds the files that it has produced.
 
-use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 /// What tells one file of a template from the next. Sorts oldest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,10 +28,10 @@ impl Template {
     /// `base` is taken as it is. `constant` gives the placeholders that never change.
     pub(super) fn new(base: &Path, pattern: &str, constant: &dyn Fn(&str) -> String) -> Self {
         let mut template = Self(Vec::new());
-        if !pattern.starts_with('/') {
-            template.push(base.join("").as_os_str().as_bytes());
+        if !Path::new(pattern).is_absolute() {
+            template.push(base.join("").as_os_str().as_encoded_bytes());
         }
-        let name = pattern.rfind('/').map_or(0, |slash| slash + 1);
+        let name = pattern.rfind(is_separator).map_or(0, |slash| slash + 1);
         let dot = pattern.rfind('.').filter(|&dot| dot > name);
         let (stem, extension) = pattern.split_at(dot.unwrap_or(pattern.len()));
         template.parse(stem, constant);
@@ -72,7 +70,7 @@ impl Template {
 
     /// How many of the directories above a file belong to its period alone.
     pub(super) fn own_directories(&self) -> usize {
-        let from_first_varying = self.components().skip_while(|it| !varies(it));
+        let from_first_varying = components(&self.0).skip_while(|it| !varies(it));
         from_first_varying.count().saturating_sub(1)
     }
 
@@ -82,8 +80,11 @@ impl Template {
 
     /// The regular files that this template could have named, oldest first.
     pub(super) fn existing(&self) -> Vec<(Stamp, PathBuf)> {
-        let mut found = vec![(Stamp::default(), PathBuf::from("/"))];
-        for component in self.components() {
+        let fixed = self.0.iter().position(|it| !matches!(it, Piece::Byte(_)));
+        let above = self.0[..fixed.unwrap_or(0)].iter().rposition(separates);
+        let (root, rest) = self.0.split_at(above.map_or(0, |at| at + 1));
+        let mut found = vec![(Stamp::default(), expand(root, Stamp::default()))];
+        for component in components(rest) {
             let mut deeper = Vec::new();
             for (stamp, directory) in found {
                 if component.iter().all(|it| matches!(it, Piece::Byte(_))) {
@@ -91,7 +92,7 @@ impl Template {
                     continue;
                 }
                 for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-                    let stamp = read(component, entry.file_name().as_bytes(), stamp);
+                    let stamp = read(component, entry.file_name().as_encoded_bytes(), stamp);
                     deeper.extend(stamp.map(|stamp| (stamp, entry.path())));
                 }
             }
@@ -103,12 +104,14 @@ impl Template {
         found.sort_unstable_by_key(|(stamp, _)| *stamp);
         found
     }
+}
 
-    fn components(&self) -> impl Iterator<Item = &[Piece]> {
-        self.0
-            .split(|&it| it == Piece::Byte(b'/'))
-            .filter(|it| !it.is_empty())
-    }
+fn separates(piece: &Piece) -> bool {
+    matches!(*piece, Piece::Byte(byte) if is_separator(byte.into()))
+}
+
+fn components(pieces: &[Piece]) -> impl Iterator<Item = &[Piece]> {
+    pieces.split(separates).filter(|it| !it.is_empty())
 }
 
 fn varies(pieces: &[Piece]) -> bool {
@@ -126,7 +129,7 @@ fn expand(pieces: &[Piece], stamp: Stamp) -> PathBuf {
             Piece::Copy => {}
         }
     }
-    OsString::from_vec(path).into()
+    crate::capture::files::path_from_bytes(path)
 }
 
 /// The stamp that makes `pieces` spell `name`.

@@ -3,7 +3,6 @@
 
 use std::fmt::Write;
 use std::io;
-use std::os::unix::ffi::OsStringExt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -171,7 +170,9 @@ impl Endpoints {
                 "the command line may hold secrets; add `cmdline` to the spec to serve it";
             return Err(Response::error(404, message));
         }
-        let arguments: Vec<_> = std::env::args_os().map(OsStringExt::into_vec).collect();
+        let arguments: Vec<_> = std::env::args_os()
+            .map(|it| it.into_encoded_bytes())
+            .collect();
         Ok(Response::text(arguments.join(&0)))
     }
 

@@ -138,10 +138,11 @@ impl<'a> Exchange<'a> {
                     return Ok(());
                 }
                 Err(error) => match error.kind() {
-                    ErrorKind::WouldBlock if Instant::now() >= deadline => {
+                    ErrorKind::WouldBlock | ErrorKind::TimedOut if Instant::now() >= deadline => {
                         return Err(ErrorKind::TimedOut.into());
                     }
-                    ErrorKind::WouldBlock | ErrorKind::Interrupted => {}
+                    // Windows reports a timeout as `TimedOut`, and Unix as `WouldBlock`.
+                    ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted => {}
                     _ => return Err(error),
                 },
             }

@@ -12,8 +12,7 @@ mod index;
 mod message;
 
 use std::io::{self, ErrorKind};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::os::fd::OwnedFd;
+use std::net::TcpListener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -24,6 +23,7 @@ use profiled_spec::{Plan, web_address};
 use self::connections::Connections;
 use self::endpoints::Endpoints;
 use self::host::Hosts;
+use crate::capture::accept::Interrupter;
 use crate::error::{Error, Errors};
 use crate::{capture, say};
 
@@ -32,8 +32,7 @@ const BACKOFF: Duration = Duration::from_millis(100);
 
 /// Serves until it is dropped, which closes the port and every connection.
 pub(crate) struct Server {
-    /// The listening socket, as the type that has `shutdown`. That wakes a thread in `accept`.
-    socket: TcpStream,
+    interrupter: Interrupter,
     stopped: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
 }
@@ -66,7 +65,7 @@ impl Server {
         errors: &Errors,
     ) -> io::Result<Self> {
         let address = listener.local_addr()?;
-        let socket = OwnedFd::from(listener.try_clone()?).into();
+        let interrupter = Interrupter::new(&listener)?;
         let site = Arc::new(Site {
             endpoints: Endpoints::open(plan)?,
             hosts: Hosts::new(host, address.ip()),
@@ -88,7 +87,7 @@ impl Server {
             say::warn(format_args!("serving {url}"));
         }
         Ok(Self {
-            socket,
+            interrupter,
             stopped,
             thread,
         })
@@ -103,7 +102,7 @@ impl Drop for Server {
             return std::mem::forget(thread);
         }
         self.stopped.store(true, Ordering::Release);
-        if self.socket.shutdown(Shutdown::Both).is_ok() {
+        if self.interrupter.interrupt().is_ok() {
             thread.map(JoinHandle::join);
         }
     }

@@ -3,18 +3,17 @@
 use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::slice;
 use std::sync::{Arc, Mutex, Once};
-use std::{mem, slice};
 
 use libc::{Elf64_Phdr as Segment, dl_phdr_info};
+use profiled_symbols::{Frame, Source};
 
+pub use super::atlas::{Atlas, Image, Mapping};
 use super::fork::holding_off_forks;
 use super::unwind::{Code, Tables};
 use crate::lock;
-
-/// Unloaded modules that are remembered, so that their samples keep their names.
-const MOST_UNLOADED: usize = 1024;
 
 /// A module while the loader's lock keeps it in memory.
 #[derive(Clone, Copy)]
@@ -116,73 +115,6 @@ pub(super) fn auxiliary(key: libc::c_ulong) -> u64 {
     unsafe { libc::getauxval(key) }
 }
 
-pub fn page_size() -> u64 {
-    auxiliary(libc::AT_PAGESZ)
-}
-
-/// Where a module's contents can be read.
-#[derive(PartialEq)]
-pub enum Image {
-    Executable,
-    Library,
-    /// The vDSO has no file.
-    Memory(&'static [u8]),
-}
-
-/// One executable segment.
-pub struct Mapping {
-    pub range: Range<u64>,
-    pub file_offset: u64,
-    pub path: PathBuf,
-    /// In hex; empty if it has none.
-    pub build_id: String,
-    pub image: Image,
-}
-
-/// A library's path was made absolute when it was first seen, and the working directory may have
-/// changed since. So only its file name is compared.
-impl PartialEq for Mapping {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.range, &self.build_id, self.path.file_name())
-            == (&other.range, &other.build_id, other.path.file_name())
-    }
-}
-
-/// Tells the mapping of an address, also in a library that has since been unloaded.
-#[derive(Clone, Default)]
-pub struct Atlas {
-    /// The executable's come first.
-    pub loaded: Vec<Arc<Mapping>>,
-    /// Oldest first, each with the last era that it was loaded in.
-    unloaded: Vec<(u32, Arc<Mapping>)>,
-    /// Counts unloadings, after each of which an address may mean something else.
-    era: u32,
-}
-
-impl Atlas {
-    pub fn find(&self, address: u64, era: u32) -> Option<&Arc<Mapping>> {
-        let then = &self.unloaded[self.unloaded.partition_point(|it| it.0 < era)..];
-        let mut candidates = then.iter().map(|it| &it.1).chain(&self.loaded);
-        candidates.find(|it| it.range.contains(&address))
-    }
-
-    fn replace_loaded(&mut self, now: Vec<Mapping>) {
-        let mut before = mem::take(&mut self.loaded);
-        for mapping in now {
-            let known = before.iter().position(|it| **it == mapping);
-            self.loaded
-                .push(known.map_or_else(|| mapping.into(), |at| before.remove(at)));
-        }
-        if !before.is_empty() {
-            self.unloaded
-                .extend(before.into_iter().map(|it| (self.era, it)));
-            self.unloaded
-                .drain(..self.unloaded.len().saturating_sub(MOST_UNLOADED));
-            self.era += 1;
-        }
-    }
-}
-
 #[derive(Default)]
 struct Known {
     version: Version,
@@ -202,8 +134,38 @@ pub fn atlas() -> Atlas {
         .unwrap_or_default()
 }
 
+/// The functions at each address, innermost first. Empty if the module can't be read.
+pub fn names(mapping: &Mapping, addresses: &[u64]) -> Vec<Vec<Frame>> {
+    let running = Path::new("/proc/self/exe");
+    let source = match mapping.image {
+        Image::Memory(bytes) => Source::Bytes(bytes),
+        // It has been replaced or deleted, or may be out of this user's reach.
+        Image::Executable
+            if running.canonicalize().ok().as_ref() != Some(&mapping.path) && running.exists() =>
+        {
+            Source::File(running)
+        }
+        _ => Source::File(&mapping.path),
+    };
+    let offsets: Vec<_> = addresses
+        .iter()
+        .map(|it| it - mapping.range.start + mapping.file_offset)
+        .collect();
+    let symbols =
+        profiled_symbols::symbolize(source, &mapping.build_id, &offsets).unwrap_or_default();
+    symbols.frames
+}
+
+/// Catches up with the libraries that were loaded or unloaded since the last call.
+pub fn follow_loader() {
+    if let Some(code) = refresh() {
+        super::unwind::publish(code);
+    }
+    super::hooks::patch_new_modules();
+}
+
 /// Reads the loader's list if it has changed, and returns what the unwinder needs of it.
-pub(super) fn refresh() -> Option<Code> {
+fn refresh() -> Option<Code> {
     // Ours is only ever taken inside the loader's lock, or alone.
     let mut code = None;
     visit(|first| {

@@ -12,9 +12,9 @@ use std::time::Duration;
 use libc::{SIG_DFL, SIGABRT, SIGINT, SIGTERM, c_int, sighandler_t};
 use profiled_spec::Signal;
 
-use super::clock::{now_ns, timespec};
+use super::clock::now_ns;
 use super::queue::{Bell, wait_until};
-use super::{in_forked_child, keep_errno};
+use super::{in_forked_child, keep_errno, os};
 
 /// How long SIGINT or SIGTERM is held back while files are written.
 const TERMINATION_DEADLINE: Duration = Duration::from_secs(2);
@@ -87,12 +87,6 @@ pub(crate) fn let_die() {
     }
 }
 
-/// Whether the process is setuid or has file capabilities, so its environment is not to be trusted.
-pub(crate) fn is_privileged() -> bool {
-    // SAFETY: `getauxval` has no preconditions.
-    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
-}
-
 type Handler = extern "C" fn(c_int);
 
 /// Returns at once, so that the interrupted thread releases what the writer needs.
@@ -108,7 +102,8 @@ extern "C" fn on_termination(signal: c_int) {
     match FATAL_AT_NS.compare_exchange(0, now_ns(), SeqCst, SeqCst) {
         Ok(_) => {
             FATAL.store(signal, SeqCst);
-            send_again(signal, TERMINATION_DEADLINE);
+            // Bounds the wait, whatever the writer is stuck on.
+            os::signal_later(signal, TERMINATION_DEADLINE);
             BELL.ring();
         }
         Err(first) if now_ns().saturating_sub(first) > ECHO.as_nanos() as u64 => die(signal),
@@ -153,30 +148,6 @@ fn die(signal: c_int) -> ! {
         libc::raise(signal);
         // The kernel drops a signal that would kill process 1.
         libc::_exit(128 + signal)
-    }
-}
-
-/// Bounds the wait whatever the writer is stuck on. libc's `timer_create` may allocate.
-fn send_again(signal: c_int, delay: Duration) {
-    // SAFETY: zeroed values of these C structs are valid, and each pointer outlives its call.
-    unsafe {
-        let mut event: libc::sigevent = zeroed();
-        event.sigev_notify = libc::SIGEV_SIGNAL;
-        event.sigev_signo = signal;
-        let once = libc::itimerspec {
-            it_interval: zeroed(),
-            it_value: timespec(delay),
-        };
-        let mut timer: c_int = 0;
-        if libc::syscall(
-            libc::SYS_timer_create,
-            libc::CLOCK_MONOTONIC,
-            &event,
-            &mut timer,
-        ) == 0
-        {
-            libc::syscall(libc::SYS_timer_settime, timer, 0, &once, 0usize);
-        }
     }
 }
 

@@ -1,18 +1,30 @@
 //! The system calls that writing files needs and std doesn't offer.
 
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 use std::ptr;
 use std::time::Duration;
 
 /// How long a pipe or terminal may take nothing before we give up on it.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// The sticky bit, which Linux otherwise ignores on files, marks one whose recording has not
+/// ended. The next run tells by it that this one died, whatever the file's format.
+const UNFINISHED: u32 = 0o1000;
+
 /// Writes to a file of any type. The program gets neither SIGPIPE nor SIGXFSZ from it, and a
 /// reader that has stalled holds it up for [`PATIENCE`] at most.
-pub(crate) fn write(fd: RawFd, bytes: &[u8]) -> io::Result<usize> {
+pub(crate) fn write(file: &File, bytes: &[u8]) -> io::Result<usize> {
+    write_fd(file.as_raw_fd(), bytes)
+}
+
+fn write_fd(fd: RawFd, bytes: &[u8]) -> io::Result<usize> {
     let mut wanted = libc::pollfd {
         fd,
         events: libc::POLLOUT,
@@ -40,7 +52,7 @@ pub(crate) fn write(fd: RawFd, bytes: &[u8]) -> io::Result<usize> {
         let result = usize::try_from(written).map_err(|_| io::Error::last_os_error());
         if written != bytes.len() as isize {
             // Takes back the signal that a failed write leaves pending on this thread.
-            libc::sigtimedwait(fatal.as_ptr(), ptr::null_mut(), &std::mem::zeroed());
+            super::os::discard_pending(fatal.assume_init_ref());
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
         result
@@ -53,7 +65,7 @@ pub(crate) struct Stderr;
 impl io::Write for Stderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // A pipe that polls as writable takes this much without blocking.
-        write(
+        write_fd(
             libc::STDERR_FILENO,
             &bytes[..bytes.len().min(libc::PIPE_BUF)],
         )
@@ -64,30 +76,49 @@ impl io::Write for Stderr {
     }
 }
 
-/// Takes a shared lock on byte `at` of `file`. It ends with [`unlock_byte`] or with the process.
-pub(crate) fn lock_byte(file: &File, at: i64) {
-    byte_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, at);
+/// Has `options` create a file whose recording has not ended.
+pub(crate) fn mark_unfinished(options: &mut OpenOptions) {
+    options.mode(0o666 | UNFINISHED);
 }
 
-/// Ends the lock, even while a forked child still has a copy of the descriptor.
-pub(crate) fn unlock_byte(file: &File, at: i64) {
-    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, at);
+/// Whether `path` is a regular file whose recording has not ended.
+pub(crate) fn is_unfinished(path: &Path) -> bool {
+    fs::symlink_metadata(path)
+        .is_ok_and(|it| it.is_file() && it.permissions().mode() & UNFINISHED != 0)
 }
 
-/// Whether byte `at` is locked through another opening of the file, in any process.
-pub(crate) fn others_lock_byte(file: &File, at: i64) -> bool {
-    byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, at).is_some_and(|kind| kind != libc::F_UNLCK)
+/// Notes that the recording of `path` has ended.
+pub(crate) fn mark_finished(path: &Path) {
+    if let Ok(file) = fs::symlink_metadata(path)
+        && file.is_file()
+    {
+        let mode = file.permissions().mode() & 0o777;
+        let _ = fs::set_permissions(path, Permissions::from_mode(mode));
+    }
 }
 
-fn byte_lock(file: &File, command: i32, kind: i32, at: i64) -> Option<i32> {
-    let mut lock = libc::flock {
-        l_type: kind as i16,
-        l_whence: libc::SEEK_SET as i16,
-        l_start: at,
-        l_len: 1,
-        l_pid: 0,
-    };
-    // SAFETY: these commands read and write one `flock`.
-    let status = unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) };
-    (status == 0).then_some(lock.l_type.into())
+/// Gives a FIFO's reader a second to turn up, where a plain `open` would wait for ever.
+pub(crate) fn open_directly(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options
+        .append(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    let is_fifo = fs::metadata(path)?.file_type().is_fifo();
+    for _ in 0..50 {
+        match options.open(path) {
+            Err(error) if is_fifo && error.raw_os_error() == Some(libc::ENXIO) => {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            result => return result,
+        }
+    }
+    Err(io::Error::new(
+        ErrorKind::NotConnected,
+        "nothing is reading the FIFO",
+    ))
+}
+
+/// The path that `OsStr::as_encoded_bytes` would give these bytes for.
+pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+    OsString::from_vec(bytes).into()
 }

@@ -11,14 +11,6 @@ pub const IMPORT_RELOCATIONS: [u32; 2] = [1025, 1026];
 
 const UNKNOWN: u64 = 1;
 
-#[inline(always)]
-pub fn ticks() -> u64 {
-    let ticks;
-    // SAFETY: Linux lets every program read the virtual counter.
-    unsafe { asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags)) };
-    ticks
-}
-
 #[derive(Clone, Copy)]
 pub struct Registers {
     pub pc: u64,

@@ -11,12 +11,6 @@ pub const IMPORT_RELOCATIONS: [u32; 2] = [6, 7];
 /// Stands for a frame pointer that the kernel doesn't tell. Unwinding through it fails at once.
 const UNKNOWN: u64 = 1;
 
-#[inline(always)]
-pub fn ticks() -> u64 {
-    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
-    unsafe { std::arch::x86_64::_rdtsc() }
-}
-
 /// The place that an unwind starts from.
 #[derive(Clone, Copy)]
 pub struct Registers {

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::event::{Event, What};
 use super::local::{self, Local};
 use super::word::Word;
-use super::{clock, modules, program_threads};
+use super::{clock, modules, os, program_threads};
 use crate::lock;
 use perf::PerfEvent;
 pub use signal::is_still_ours as handler_is_ours;
@@ -27,7 +27,7 @@ static SAMPLER: Mutex<Option<Sampler>> = Mutex::new(None);
 
 /// The signal handler's notes on its thread.
 pub struct Progress {
-    /// [`clock::user_ticks_ns`] at the last tick.
+    /// [`os::user_ticks_ns`] at the last tick.
     user_ns: Word,
     /// Nonzero from the thread's birth to its first tick.
     newborn: Word,
@@ -102,7 +102,7 @@ impl Sampler {
 pub fn start(hz: u32) -> io::Result<&'static str> {
     signal::install()?;
     let period = Duration::from_secs(1) / hz.max(1);
-    let uses_perf = period < clock::kernel_tick() * 9 / 10 && perf::is_usable();
+    let uses_perf = period < os::kernel_tick() * 9 / 10 && perf::is_usable();
     let finds_threads = !modules::we_are_in_a_library();
 
     let mut sampler = lock(&SAMPLER);

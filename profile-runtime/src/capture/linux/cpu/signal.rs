@@ -11,7 +11,7 @@ use super::PERIOD_NS;
 use crate::capture::event::{Context, Engine, Event, What};
 use crate::capture::local::Local;
 use crate::capture::unwind::{self, Walk};
-use crate::capture::{clock, in_forked_child, keep_errno, queue};
+use crate::capture::{clock, in_forked_child, keep_errno, os, queue};
 
 /// Unlike `SIGPROF` it is ignored by default, so a late one can't kill, and a program's own
 /// profiler keeps its signal.
@@ -113,7 +113,7 @@ fn sample(engine: Engine, interrupted: &libc::ucontext_t) {
     }
     let local = Local::get();
     if engine == Engine::KernelTick {
-        let user_ns = clock::user_ticks_ns();
+        let user_ns = os::user_ticks_ns();
         let in_user_mode = local.cpu.user_ns.replace(user_ns) != user_ns;
         if local.cpu.newborn.replace(0) == 0 && in_user_mode {
             return;

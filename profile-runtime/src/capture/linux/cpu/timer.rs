@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{io, mem, ptr};
 
 use super::signal::SIGNAL;
-use crate::capture::clock;
+use crate::capture::os;
 
 pub struct Timer(libc::timer_t);
 
@@ -25,13 +25,13 @@ impl Timer {
         notice.sigev_value.sival_ptr = cookie as *mut _;
         let mut id = ptr::null_mut();
         // SAFETY: both pointers are to live values.
-        if unsafe { libc::timer_create(clock::thread_cpu_clock(tid), &mut notice, &mut id) } != 0 {
+        if unsafe { libc::timer_create(os::thread_cpu_clock(tid), &mut notice, &mut id) } != 0 {
             return Err(io::Error::last_os_error());
         }
         let timer = Self(id);
         let times = libc::itimerspec {
-            it_interval: clock::timespec(period),
-            it_value: clock::timespec(first),
+            it_interval: os::timespec(period),
+            it_value: os::timespec(first),
         };
         // SAFETY: the timer exists, and the pointer is to a live value.
         match unsafe { libc::timer_settime(id, 0, &times, ptr::null_mut()) } {

@@ -11,40 +11,15 @@ mod workbench;
 
 pub(super) use code::{Code, Tables};
 pub use frame::is_in_callers_frame;
-pub use sleeper::{Activity, Sleepers};
+pub use sleeper::Sleepers;
 pub use workbench::add_if_short;
 pub(super) use workbench::publish;
 
 use super::arch::Registers;
 use super::local::Local;
+use super::walk::MOST_FRAMES;
+pub use super::walk::{Activity, Unreadable, Walk};
 use memory::StackMemory;
-
-/// The deepest stack that is kept whole. Of a deeper one, the leaf end is kept.
-const MOST_FRAMES: usize = 512;
-
-/// A stack, leaf first. Callers' addresses point into their call instructions.
-#[derive(Clone, Copy)]
-pub struct Walk<'a> {
-    pub frames: &'a [u64],
-    /// Whether it reaches the thread's root.
-    pub complete: bool,
-    /// See [`super::modules::Atlas`].
-    pub era: u32,
-}
-
-impl Walk<'_> {
-    /// No stack could be had.
-    pub const NONE: Self = Self {
-        frames: &[],
-        complete: false,
-        era: 0,
-    };
-    /// The thread was doing the profiler's work.
-    pub const OWN_WORK: Self = Self {
-        complete: true,
-        ..Self::NONE
-    };
-}
 
 /// The stack that a signal interrupted. `None` if every workbench is in use.
 pub(super) fn interrupted<R>(

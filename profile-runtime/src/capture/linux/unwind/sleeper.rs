@@ -5,38 +5,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
-use super::{Code, Walk, workbench};
+use super::{Activity, Code, Unreadable, Walk, workbench};
 use crate::capture::arch::{self, Registers, UnwindRegs};
 
 const PAGE: usize = 4096;
-
-/// What a thread is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Activity {
-    /// On a processor, or ready for one.
-    Running,
-    /// On a lock, channel, condvar or join.
-    Waiting,
-    Sleeping,
-    Io,
-    /// The kernel would not tell.
-    Unknown,
-}
-
-impl Activity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Waiting => "waiting",
-            Self::Sleeping => "sleeping",
-            Self::Io => "io",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
-/// The thread has exited, or the process has changed its user and may no longer look.
-pub struct Unreadable;
 
 /// Looks at threads from outside. Its reads can't fault, even if the thread exits meanwhile.
 #[derive(Default)]

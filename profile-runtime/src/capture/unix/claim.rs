@@ -5,14 +5,12 @@
 //! process that is killed.
 
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::capture::files;
-
 /// The right to one name in one directory, until dropped.
-pub(super) struct Claim {
+pub(crate) struct Claim {
     /// `None` for a directory that may be written but not read, where no claim can be made or seen.
     directory: Option<File>,
     byte: i64,
@@ -20,16 +18,16 @@ pub(super) struct Claim {
 
 impl Claim {
     /// `None` if another recording has the name.
-    pub(super) fn take(path: &Path) -> Option<Self> {
+    pub(crate) fn take(path: &Path, name_hash: i64) -> Option<Self> {
         let directory = path.parent().and_then(|it| File::open(it).ok());
         let claim = Self {
             directory,
-            byte: name_hash(path),
+            byte: name_hash,
         };
         if let Some(directory) = &claim.directory {
             // A directory takes only shared locks, so we lock first and then look for a rival.
-            files::lock_byte(directory, claim.byte);
-            if files::others_lock_byte(directory, claim.byte) {
+            lock_byte(directory, claim.byte);
+            if others_lock_byte(directory, claim.byte) {
                 return None;
             }
         }
@@ -37,7 +35,7 @@ impl Claim {
     }
 
     /// False once the directory has been deleted or replaced.
-    pub(super) fn covers(&self, path: &Path) -> bool {
+    pub(crate) fn covers(&self, path: &Path) -> bool {
         let held = self.directory.as_ref().and_then(|it| it.metadata().ok());
         let there = path.parent().and_then(|it| fs::metadata(it).ok());
         held.zip(there)
@@ -48,16 +46,35 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         if let Some(directory) = &self.directory {
-            files::unlock_byte(directory, self.byte);
+            unlock_byte(directory, self.byte);
         }
     }
 }
 
-/// FNV-1a of the file's name, in 62 bits. Every build of every program must agree on it.
-pub(super) fn name_hash(path: &Path) -> i64 {
-    let name = path.file_name().unwrap_or_default().as_bytes();
-    let hash = name.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    (hash >> 2) as i64
+/// Takes a shared lock on byte `at` of `file`. It ends with [`unlock_byte`] or with the process.
+fn lock_byte(file: &File, at: i64) {
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, at);
+}
+
+/// Ends the lock, even while a forked child still has a copy of the descriptor.
+fn unlock_byte(file: &File, at: i64) {
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, at);
+}
+
+/// Whether byte `at` is locked through another opening of the file, in any process.
+fn others_lock_byte(file: &File, at: i64) -> bool {
+    byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, at).is_some_and(|kind| kind != libc::F_UNLCK)
+}
+
+fn byte_lock(file: &File, command: i32, kind: i32, at: i64) -> Option<i32> {
+    let mut lock = libc::flock {
+        l_type: kind as i16,
+        l_whence: libc::SEEK_SET as i16,
+        l_start: at,
+        l_len: 1,
+        l_pid: 0,
+    };
+    // SAFETY: these commands read and write one `flock`.
+    let status = unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) };
+    (status == 0).then_some(lock.l_type.into())
 }

@@ -1,0 +1,131 @@
+//! Linux's threads, clocks and memory. What reads no file may run in a signal handler.
+
+#[path = "../unix/posix.rs"]
+mod posix;
+
+use std::ffi::c_int;
+use std::mem::zeroed;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+use std::{fs, ptr};
+
+use libc::__errno_location as errno;
+pub use posix::*;
+
+/// The calling thread's.
+#[inline]
+pub fn thread_id() -> u32 {
+    // SAFETY: `gettid` takes no arguments and can't fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
+
+pub fn is_main_thread(tid: u32) -> bool {
+    tid == std::process::id()
+}
+
+/// The calling thread's, padded with zeros.
+pub fn thread_name() -> [u8; 16] {
+    let mut name = [0; 16];
+    // SAFETY: the kernel writes at most 16 bytes.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    name
+}
+
+pub fn name_of_thread(tid: u32) -> Vec<u8> {
+    let line = fs::read(format!("/proc/self/task/{tid}/comm")).unwrap_or_default();
+    line.trim_ascii_end().into()
+}
+
+/// The ids of the process's threads. Empty without `/proc`.
+pub fn threads() -> Vec<u32> {
+    let tasks = fs::read_dir("/proc/self/task").into_iter().flatten();
+    tasks
+        .filter_map(|task| task.ok()?.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+/// The kernel's encoding of a thread's CPU clock. Thread 0 is the caller.
+pub fn thread_cpu_clock(tid: u32) -> libc::clockid_t {
+    !(tid as i32) << 3 | 6
+}
+
+/// `None` once the thread has exited. Thread 0 is the caller.
+pub fn thread_cpu_ns(tid: u32) -> Option<u64> {
+    read_clock(thread_cpu_clock(tid))
+}
+
+/// The caller's time in user mode. It moves only on a kernel tick that finds the thread there.
+pub fn user_ticks_ns() -> u64 {
+    read_clock(!0 << 3 | 5).unwrap_or(0)
+}
+
+/// The time between kernel ticks, which is the most often that a CPU timer fires.
+pub fn kernel_tick() -> Duration {
+    let mut time = timespec(Duration::ZERO);
+    // SAFETY: the pointer is to a live `timespec`.
+    unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
+    Duration::from_nanos(time.tv_nsec as u64)
+}
+
+/// Wakes the thread that is in [`wait_while_zero`].
+pub fn wake(word: &AtomicU32) {
+    futex(word, libc::FUTEX_WAKE, 1, ptr::null());
+}
+
+/// May return early.
+pub fn wait_while_zero(word: &AtomicU32, timeout: Duration) {
+    futex(word, libc::FUTEX_WAIT, 0, &timespec(timeout));
+}
+
+fn futex(word: &AtomicU32, operation: i32, value: u32, timeout: *const libc::timespec) {
+    let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: the word is a live `u32`, and the timeout is null or live.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, timeout) };
+}
+
+/// Sends the process a signal after `delay`. libc's `timer_create` may allocate.
+pub fn signal_later(signal: c_int, delay: Duration) {
+    // SAFETY: zeroed values of these C structs are valid, and each pointer outlives its call.
+    unsafe {
+        let mut event: libc::sigevent = zeroed();
+        event.sigev_notify = libc::SIGEV_SIGNAL;
+        event.sigev_signo = signal;
+        let once = libc::itimerspec {
+            it_interval: zeroed(),
+            it_value: timespec(delay),
+        };
+        let mut timer: c_int = 0;
+        if libc::syscall(
+            libc::SYS_timer_create,
+            libc::CLOCK_MONOTONIC,
+            &event,
+            &mut timer,
+        ) == 0
+        {
+            libc::syscall(libc::SYS_timer_settime, timer, 0, &once, 0usize);
+        }
+    }
+}
+
+/// Takes one of these blocked signals, if any is pending.
+pub fn discard_pending(signals: &libc::sigset_t) {
+    // SAFETY: a zeroed timeout is valid, and both pointers are to live values.
+    unsafe { libc::sigtimedwait(signals, ptr::null_mut(), &zeroed()) };
+}
+
+/// Whether the process is setuid or has file capabilities, so its environment is not to be trusted.
+pub fn is_privileged() -> bool {
+    // SAFETY: `getauxval` has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+pub fn page_size() -> u64 {
+    // SAFETY: `getauxval` takes any key.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) }
+}
+
+/// The process's resident memory.
+pub fn rss_bytes() -> Option<u64> {
+    let pages = fs::read_to_string("/proc/self/statm").ok()?;
+    Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size())
+}

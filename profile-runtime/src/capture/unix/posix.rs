@@ -1,0 +1,84 @@
+//! What every Unix does alike. All but [`at_thread_exit`] and [`host_name`] may run in a signal
+//! handler.
+
+use std::ffi::{CStr, c_void};
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{mem, ptr};
+
+/// Puts `errno` back as it was when dropped, so that the program never sees ours.
+pub struct KeepErrno(*mut libc::c_int, libc::c_int);
+
+#[inline]
+pub fn keep_errno() -> KeepErrno {
+    // SAFETY: libc returns the calling thread's own `errno`, which lives as long as the thread.
+    unsafe { KeepErrno(super::errno(), *super::errno()) }
+}
+
+impl Drop for KeepErrno {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: as above; the raw pointer keeps the guard on its thread.
+        unsafe { *self.0 = self.1 };
+    }
+}
+
+pub(super) fn read_clock(clock: libc::clockid_t) -> Option<u64> {
+    let mut time = timespec(Duration::ZERO);
+    // SAFETY: the pointer is to a live `timespec`.
+    let read = unsafe { libc::clock_gettime(clock, &mut time) } == 0;
+    read.then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+pub fn timespec(duration: Duration) -> libc::timespec {
+    libc::timespec {
+        tv_sec: duration.as_secs() as _,
+        tv_nsec: duration.subsec_nanos().into(),
+    }
+}
+
+/// `CLOCK_MONOTONIC`, the time base of everything that leaves the collectors.
+pub fn now_ns() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC).unwrap_or(0)
+}
+
+pub fn process_cpu_ns() -> u64 {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
+}
+
+/// Runs `work` with every signal blocked.
+pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: a zeroed set is a valid one, and each pointer is to a live set.
+    let before = unsafe {
+        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        before
+    };
+    let result = work();
+    // SAFETY: the pointer is to a live set.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
+    result
+}
+
+/// Has the calling thread call `exiting` as it ends. Every caller passes the same function.
+pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    let key = KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: the pointer is to a live key, and the destructor's code stays loaded.
+        (unsafe { libc::pthread_key_create(&mut key, Some(exiting)) } == 0).then_some(key)
+    });
+    if let Some(key) = *key {
+        // SAFETY: the key exists, and the value is never read: it only has to be non-null.
+        unsafe { libc::pthread_setspecific(key, ptr::dangling()) };
+    }
+}
+
+pub fn host_name() -> Option<String> {
+    let mut name = [0u8; 256];
+    // SAFETY: libc writes no more than it is told that there is room for.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    let name = CStr::from_bytes_until_nul(&name).ok()?;
+    (!name.is_empty()).then(|| name.to_string_lossy().into_owned())
+}

@@ -1,0 +1,56 @@
+//! What a look at a thread finds.
+
+/// The deepest stack that is kept whole. Of a deeper one, the leaf end is kept.
+pub(super) const MOST_FRAMES: usize = 512;
+
+/// A stack, leaf first. Callers' addresses point into their call instructions.
+#[derive(Clone, Copy)]
+pub struct Walk<'a> {
+    pub frames: &'a [u64],
+    /// Whether it reaches the thread's root.
+    pub complete: bool,
+    /// See [`super::modules::Atlas`].
+    pub era: u32,
+}
+
+impl Walk<'_> {
+    /// No stack could be had.
+    pub const NONE: Self = Self {
+        frames: &[],
+        complete: false,
+        era: 0,
+    };
+    /// The thread was doing the profiler's work.
+    pub const OWN_WORK: Self = Self {
+        complete: true,
+        ..Self::NONE
+    };
+}
+
+/// What a thread is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Activity {
+    /// On a processor, or ready for one.
+    Running,
+    /// On a lock, channel, condvar or join.
+    Waiting,
+    Sleeping,
+    Io,
+    /// The kernel would not tell.
+    Unknown,
+}
+
+impl Activity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Sleeping => "sleeping",
+            Self::Io => "io",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// The thread has exited, or the process has changed its user and may no longer look.
+pub struct Unreadable;
