@@ -1,8 +1,10 @@
 //! What every suite is given: cargo, the built programs, a scratch directory and the cores.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use rustix::thread::{CpuSet, sched_getaffinity};
@@ -15,6 +17,8 @@ pub struct Bench {
     quick: bool,
     cores: Vec<usize>,
     scratch: PathBuf,
+    /// The cargo commands that have run, since suites share programs.
+    done: Mutex<HashSet<String>>,
 }
 
 impl Bench {
@@ -35,6 +39,7 @@ impl Bench {
             quick,
             cores,
             scratch,
+            done: Mutex::default(),
         })
     }
 
@@ -55,6 +60,14 @@ impl Bench {
 
     /// Runs cargo in this workspace, to prepare a suite.
     pub fn cargo(&self, args: &[&str]) -> Result<()> {
+        if !self
+            .done
+            .lock()
+            .expect("nothing panics under this lock")
+            .insert(args.join(" "))
+        {
+            return Ok(());
+        }
         let status = Command::new(env!("CARGO"))
             .args(args)
             .current_dir(ROOT)

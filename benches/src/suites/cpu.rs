@@ -13,7 +13,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "cpu",
     about: "the cost of a CPU sample",
-    seconds: 55,
+    seconds: 45,
     build: build_workloads,
     run,
 };
@@ -46,7 +46,7 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
         peer("with-rpprof"),
     ];
     let [control, again, us, pprof, rpprof] = turns(
-        bench.count(9, 1),
+        bench.count(7, 1),
         40,
         &programs.map(|program| spin(program, TURN_MS)),
     )?;

@@ -17,7 +17,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "service",
     about: "a tokio HTTP service under `wrk`",
-    seconds: 130,
+    seconds: 120,
     build: build_workloads,
     run,
 };
@@ -67,7 +67,7 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
         .map(|program| Server::start(program, &wrk))
         .collect::<Result<Vec<_>>>()?;
     in_rotation::<SERVERS>(1, |index| servers[index].load())?; // Warms them up.
-    let pairs = bench.count(120, 6);
+    let pairs = bench.count(110, 6);
     let [base, again, unset, us, peers] = in_rotation(pairs, |index| servers[index].load())?;
     let threads = servers
         .into_iter()
@@ -102,6 +102,12 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
         rate(&base).median(),
     )];
     rows.extend(compared("throughput lost", &lost, 2.0));
+    let within_binary = ((rate(&unset) - rate(&us)) / rate(&unset).mean().value * 100.0).mean();
+    rows.push(Row::new(
+        "throughput lost by recording, from the same binary with `PROFILED` unset",
+        "%",
+        within_binary,
+    ));
     rows.extend(compared("added to p99", &later, 5.0));
     rows.push(
         Row::new(

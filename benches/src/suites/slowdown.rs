@@ -13,7 +13,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "slowdown",
     about: "real programs under `cpu,mem`",
-    seconds: 150,
+    seconds: 165,
     build: build_workloads,
     run,
 };
@@ -24,12 +24,12 @@ const SLICE: Duration = Duration::from_millis(40);
 fn run(bench: &Bench) -> Result<Vec<Row>> {
     // Each program has a core to itself, so the two are measured at once.
     thread::scope(|scope| {
-        let search = scope.spawn(|| measure(bench, "`regex`", "search", 30_000, bench.cores()[1]));
+        let search = scope.spawn(|| measure(bench, "`regex`", "search", 28_000, bench.cores()[1]));
         let mut rows = measure(
             bench,
             "`syn` and `prettyplease`",
             "format",
-            2000,
+            1800,
             bench.cores()[0],
         )?;
         rows.extend(search.join().expect("measuring does not panic")?);
@@ -45,33 +45,34 @@ fn measure(bench: &Bench, name: &str, work: &str, passes: u32, core: usize) -> R
             .with("passes", passes)
             .on(&[core])
     };
-    let programs = [
-        program("plain"),
-        program("plain"),
-        program("ours-main").env("PROFILED", "cpu,mem,quiet"),
-    ];
+    let ours = |spec| program("ours-main").env("PROFILED", spec);
+    let recording = || ours("cpu,mem,quiet");
+    // Where the linker happens to put the code moves these programs by more than the target, so the
+    // first comparison stays within one binary.
     let pairs = bench.count(30, 2);
-    let [plain, again, us] = slices(pairs, SLICE, &programs)?;
+    let [idle, again, us] = slices(pairs, SLICE, &[ours("off"), ours("off"), recording()])?;
+    let [plain, rebuilt] = slices(bench.count(6, 1), SLICE, &[program("plain"), recording()])?;
 
-    let slowdown = |runs: &Runs, figure| runs.of(figure).percent_over(plain.of(figure)).median();
-    let seconds = plain.of("cpu_s").median().value;
+    let row = |what: &str, runs: &Runs, base: &Runs, figure| {
+        Row::new(
+            format!("{name}: {what}"),
+            "%",
+            runs.of(figure).percent_over(base.of(figure)).median(),
+        )
+    };
+    let seconds = idle.of("cpu_s").median().value;
+    let whole = format!("a whole run of {seconds:.1} s, over `PROFILED=off`, {pairs} pairs");
     Ok(vec![
-        Row::new(
-            format!("{name}: a whole run of {seconds:.1} s, {pairs} pairs"),
-            "%",
-            slowdown(&us, "cpu_s"),
+        row(&whole, &us, &idle, "cpu_s").target(Target::AtMost(1.0)),
+        row("the same without start and stop", &us, &idle, "work_cpu_ns")
+            .target(Target::AtMost(1.0)),
+        row("A/A control", &again, &idle, "cpu_s"),
+        row(
+            "a whole run, over a build without `profiled`",
+            &rebuilt,
+            &plain,
+            "cpu_s",
         )
         .target(Target::AtMost(1.0)),
-        Row::new(
-            format!("{name}: without start and stop"),
-            "%",
-            slowdown(&us, "work_cpu_ns"),
-        )
-        .target(Target::AtMost(1.0)),
-        Row::new(
-            format!("{name}: A/A control"),
-            "%",
-            slowdown(&again, "cpu_s"),
-        ),
     ])
 }
