@@ -67,6 +67,18 @@ impl Running {
         text(self.stderr.path())
     }
 
+    /// The value of a field of `/proc/PID/status`, such as `Threads`.
+    pub fn status(&self, field: &str) -> String {
+        let status = text(format!("/proc/{}/status", self.pid()).as_ref());
+        let value = |line| str::strip_prefix(line, field)?.strip_prefix(':');
+        status.lines().find_map(value).unwrap().trim().into()
+    }
+
+    /// Whether the program has a handler for `signal`.
+    pub fn catches(&self, signal: i32) -> bool {
+        u64::from_str_radix(&self.status("SigCgt"), 16).unwrap() >> (signal - 1) & 1 == 1
+    }
+
     /// Polls until `probe` gives a value. Fails if the program ends or times out first.
     #[track_caller]
     pub fn until<T>(&mut self, what: &str, mut probe: impl FnMut(&Self) -> Option<T>) -> T {
