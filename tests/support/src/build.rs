@@ -24,7 +24,7 @@ pub enum Build {
     Lto,
     /// Release, without a symbol table.
     Stripped,
-    /// Release, with `panic = "abort"`.
+    /// Release, with `panic = "abort"`, for which the dependencies are compiled again.
     Abort,
     /// Release, with libc linked statically.
     Static,
@@ -33,12 +33,11 @@ pub enum Build {
 impl Build {
     fn flags(self) -> &'static [&'static str] {
         match self {
-            Build::Release | Build::Debug => &[],
+            Build::Release | Build::Debug | Build::Abort => &[],
             Build::Lines => &["-Cdebuginfo=line-tables-only", "-Cstrip=none"],
             Build::Lto => &["-Clto=fat", "-Ccodegen-units=1", "-Crelro-level=full"],
             Build::Stripped => &["-Cstrip=symbols"],
             Build::Static => &["-Ctarget-feature=+crt-static"],
-            Build::Abort => &["-Cpanic=abort"],
         }
     }
 }
@@ -88,6 +87,9 @@ fn compile(name: &str, build: Build, features: &str, programs: &Path) -> PathBuf
         // With bitcode beside their machine code, the same dependencies serve the LTO build too.
         let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
         cargo.env("RUSTFLAGS", flags + " -Cembed-bitcode=yes");
+        if build == Build::Abort {
+            cargo.env("CARGO_PROFILE_RELEASE_PANIC", "abort");
+        }
         cargo.arg("--release").arg("--target-dir").arg(programs);
         programs.join("release")
     };
