@@ -1,5 +1,7 @@
 //! `memstats` and `mem_limit`.
 
+use std::fs;
+
 use support::{Program, SIGABRT};
 
 use crate::service;
@@ -48,6 +50,17 @@ fn the_resident_set_counts_too() {
         .spawn();
     running.stderr_line("the resident set passed mem_limit");
     support::Profile::read(running.path("lifecycle_profile_mem.pprof.limit"));
+}
+
+#[test]
+fn memstats_follows_a_log_rotator() {
+    let mut running = service("memstats:log,every=20ms").spawn();
+    let log = running.file("log");
+    fs::write(running.path("empty"), "").unwrap();
+    fs::rename(running.path("empty"), &log).unwrap();
+    running.until("a new line", |_| {
+        fs::read(&log).unwrap().ends_with(b"}\n").then_some(())
+    });
 }
 
 #[test]

@@ -131,6 +131,12 @@ impl Sink {
         &self.0
     }
 
+    /// Whether `path` still leads to this file, as far as their lengths tell.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        let both = self.0.metadata().ok().zip(fs::metadata(path).ok());
+        both.is_some_and(|(open, named)| open.len() == named.len())
+    }
+
     /// Adds all of `bytes` at the end of the file, or where that fails, none of them.
     pub(crate) fn append_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
         let end = self.0.seek(SeekFrom::End(0));

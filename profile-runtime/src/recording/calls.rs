@@ -21,9 +21,10 @@ thread_local! {
 pub(crate) struct Calls {
     /// The function's path; `None` for `main`.
     owner: Option<String>,
+    /// Open while any call is active.
     gate: &'static Gate,
-    /// Whether any recording has `scope=thread`.
-    by_thread: bool,
+    /// Holds the threads that are in a call, if any recording has `scope=thread`.
+    thread_gate: Option<&'static Gate>,
     recordings: OnceLock<Vec<Arc<Live>>>,
     /// Set for good the first time that no call is active.
     completed: AtomicBool,
@@ -34,7 +35,13 @@ pub(crate) struct Calls {
 impl Calls {
     /// Starts `plans`, which last as long as the process, for the function at `path`.
     pub(crate) fn start(plans: Vec<Plan>, path: String) -> Option<&'static Self> {
-        let Some(gate) = Gate::new() else {
+        let has = |scope| plans.iter().any(|plan| plan.scope == scope);
+        let by_thread = has(profiled_spec::Scope::Thread);
+        // One gate can't stand both for the whole process and for the threads inside it.
+        let needs_two = by_thread && has(profiled_spec::Scope::Process);
+        let first = Gate::new();
+        let second = if needs_two { Gate::new() } else { first };
+        let Some((gate, second)) = first.zip(second) else {
             say::warn(format_args!(
                 "`{path}` is not recorded: too many functions own recordings; mark it with a bare #[profiled]"
             ));
@@ -43,9 +50,7 @@ impl Calls {
         let calls: &'static Self = Box::leak(Box::new(Self {
             owner: Some(path).filter(|path| path.split("::").skip(1).ne(["main"])),
             gate,
-            by_thread: plans
-                .iter()
-                .any(|plan| plan.scope == profiled_spec::Scope::Thread),
+            thread_gate: by_thread.then_some(second),
             recordings: OnceLock::new(),
             completed: AtomicBool::new(false),
             news: AtomicBool::new(false),
@@ -73,9 +78,9 @@ impl Calls {
     }
 
     pub(super) fn scope(&self, scope: profiled_spec::Scope) -> Scope {
-        match scope {
-            profiled_spec::Scope::Process => Scope::During(self.gate),
-            profiled_spec::Scope::Thread => Scope::Within(self.gate),
+        match (scope, self.thread_gate) {
+            (profiled_spec::Scope::Thread, Some(gate)) => Scope::Within(gate),
+            _ => Scope::During(self.gate),
         }
     }
 
@@ -139,7 +144,7 @@ impl Active {
     /// Counts the calling thread as inside until the result is dropped: for one poll.
     #[inline]
     pub(crate) fn here(&self) -> Option<Here> {
-        self.calls.by_thread.then(|| self.calls.gate.here())
+        self.calls.thread_gate.map(Gate::here)
     }
 
     fn leave_thread(&self) {
@@ -157,7 +162,7 @@ impl Active {
                 later
                     .into_iter()
                     .rev()
-                    .map(|calls| (calls, calls.gate.here())),
+                    .filter_map(|calls| Some((calls, calls.thread_gate?.here()))),
             );
         });
     }

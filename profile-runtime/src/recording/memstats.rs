@@ -27,7 +27,7 @@ impl Memstats {
         };
         let place = target.place()?;
         // A log rotator, or whoever deleted the directory, may have taken the file away.
-        let sink = match self.sink.take().filter(|_| place.path().exists()) {
+        let sink = match self.sink.take().filter(|sink| sink.is_at(place.path())) {
             Some(sink) => sink,
             None => place.open().map_err(|cause| target.failure(&cause))?,
         };

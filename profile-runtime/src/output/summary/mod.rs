@@ -53,7 +53,13 @@ impl Summary<'_> {
         {
             page.aside(r#"For source lines and inlined functions, add debug = "line-tables-only" under [profile.release] in Cargo.toml."#);
         }
-        say::text(&page.under(&self.title()));
+        static FOLLOWS_ANOTHER: AtomicBool = AtomicBool::new(false);
+        let gap = if FOLLOWS_ANOTHER.swap(true, Relaxed) {
+            "\n"
+        } else {
+            ""
+        };
+        say::text(&format!("{gap}{}", page.under(&self.title())));
     }
 
     fn title(&self) -> String {
@@ -63,6 +69,7 @@ impl Summary<'_> {
         };
         let elapsed = units::duration(results.snapshot().elapsed().as_nanos() as u64);
         match self.periods {
+            0 | 1 if self.owner.is_some() => format!("{subject}, its calls over {elapsed}"),
             0 | 1 => format!("{subject}, {elapsed}"),
             periods => format!(
                 "{subject}, the last of {} ({elapsed})",
