@@ -1,0 +1,85 @@
+//! What the process holds between rounds, and whether that grows.
+
+use std::time::Duration;
+use std::{fs, thread};
+
+use crate::watchdog::fail;
+
+/// Each resource, and by how much it may differ between early and late rounds.
+const RESOURCES: [(&str, usize); 6] = [
+    ("descriptors", 0),
+    ("threads", 0),
+    ("timers", 0),
+    // libc keeps the stacks and arenas of threads that have exited.
+    ("mappings", 100),
+    ("heap KiB", 8 << 10),
+    ("resident KiB", 32 << 10),
+];
+/// Fewer rounds than this say nothing of memory, as caches are still filling.
+const ROUNDS_FOR_MEMORY: usize = 20;
+
+type Held = [usize; RESOURCES.len()];
+
+#[derive(Default)]
+pub struct History(Vec<Held>);
+
+fn look() -> Held {
+    let entries = |path| fs::read_dir(path).unwrap().count();
+    let text = |path| fs::read_to_string(path).unwrap();
+    // SAFETY: neither call has preconditions.
+    let heap = unsafe {
+        libc::malloc_trim(0);
+        libc::mallinfo2()
+    };
+    let status = text("/proc/self/status");
+    let resident = status
+        .split("RssAnon:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next();
+    [
+        entries("/proc/self/fd"),
+        entries("/proc/self/task"),
+        text("/proc/self/timers").matches("ID:").count(),
+        text("/proc/self/maps").lines().count(),
+        (heap.uordblks + heap.hblkhd) >> 10,
+        resident.unwrap().parse().unwrap(),
+    ]
+}
+
+impl History {
+    /// Takes the least of a few looks, as a recording that lasts may be writing its files.
+    pub fn measure(&mut self) -> String {
+        let mut least = look();
+        for _ in 0..4 {
+            thread::sleep(Duration::from_millis(50));
+            least
+                .iter_mut()
+                .zip(look())
+                .for_each(|(least, now)| *least = now.min(*least));
+        }
+        self.0.push(least);
+        let parts = RESOURCES
+            .iter()
+            .zip(least)
+            .map(|((name, _), held)| format!("{held} {name}"));
+        parts.collect::<Vec<_>>().join(", ")
+    }
+
+    /// A leak leaves every round of the last quarter above every round of the first half.
+    pub fn judge(&self) {
+        let rounds = self.0.len();
+        let (early, late) = (
+            &self.0[..rounds / 2],
+            &self.0[rounds - (rounds / 4).max(2)..],
+        );
+        for (at, (name, slack)) in RESOURCES.into_iter().enumerate() {
+            let before = early.iter().map(|held| held[at]).max().unwrap();
+            let after = late.iter().map(|held| held[at]).min().unwrap();
+            if after > before + slack && (slack == 0 || rounds >= ROUNDS_FOR_MEMORY) {
+                fail(format_args!("{name} grew from {before} to {after}"));
+            }
+        }
+    }
+}
