@@ -82,7 +82,7 @@ impl<const WORDS: usize> Queue<WORDS> {
             // A writer may have been preempted before it finished.
             let written = || self.word(start, 0).load(Acquire) != 0;
             if !wait_until(Duration::from_millis(200), written) {
-                return;
+                return self.release_up_to(start);
             }
             let length = self.word(start, 0).load(Relaxed) as usize;
             entry.clear();
@@ -188,6 +188,18 @@ mod tests {
         queue.drain(|entry| seen.push(entry.to_vec()));
         assert_eq!(seen, [vec![1, 2, 0], vec![4, 5]]);
         assert!(queue.push(&[7; 7], &[]));
+    }
+
+    #[test]
+    fn reading_goes_on_after_a_writer_was_held_up() {
+        let queue = Queue::<8>::new();
+        assert!(queue.push(&[1], &[]) && queue.push(&[2], &[]));
+        let length = queue.words[2].swap(0, Relaxed);
+        let mut seen = Vec::new();
+        queue.drain(|entry| seen.push(entry[0]));
+        queue.words[2].store(length, Relaxed);
+        queue.drain(|entry| seen.push(entry[0]));
+        assert_eq!(seen, [1, 2]);
     }
 
     #[test]
