@@ -12,11 +12,12 @@ use framehop::{CacheNative, FrameAddress, MustNotAllocateDuringUnwind, Unwinder}
 
 use super::{Code, MOST_FRAMES, Walk};
 use crate::capture::arch::{self, Registers, UnwindRegs};
+use crate::capture::os;
 use crate::capture::queue::BELL;
 use crate::lock;
 
-/// Only the pages that get used take memory. A debug build needs tens of kilobytes, and one of
-/// the program's signal handlers may run here too.
+/// Only the pages that get used take memory. A debug build needs tens of kilobytes, and a
+/// budget calls the program's allocator here.
 const STACK_BYTES: usize = 1 << 20;
 
 pub struct Workbench {
@@ -52,19 +53,23 @@ impl Place {
 }
 
 /// Runs `work` at a free workbench, on its stack. `work` must not panic.
+///
+/// Signals must be blocked. If the caller is in a handler on the alternate stack, the kernel would
+/// put the next signal's frame on top of that handler's. And a handler of the program's, such as a
+/// garbage collector's, expects to find the thread on a stack that it knows.
 pub fn with<R>(mut work: impl FnMut(&mut Workbench) -> R) -> Option<R> {
     let mut result = None;
     with_any(&mut |bench| result = Some(work(bench)));
     result
 }
 
-/// As [`with`], but gives preempted holders some chances to finish.
+/// As [`with`], but blocks signals itself, and gives preempted holders some chances to finish.
 pub fn with_patience<R>(mut work: impl FnMut(&mut Workbench) -> R) -> Option<R> {
     (0..200).find_map(|attempt| {
         if attempt > 0 {
             std::thread::yield_now();
         }
-        with(&mut work)
+        os::without_signals(|| with(&mut work))
     })
 }
 
