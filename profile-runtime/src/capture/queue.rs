@@ -124,7 +124,7 @@ pub fn wait_until(limit: Duration, done: impl Fn() -> bool) -> bool {
         if now > *deadline.get_or_insert(now + limit.as_nanos() as u64) {
             return false;
         }
-        std::thread::sleep(STEP);
+        os::nap(STEP);
     }
     true
 }

@@ -3,6 +3,10 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
 use std::time::Duration;
 
+use super::os::nap;
+
+const STEP: Duration = Duration::from_micros(100);
+
 static IN_CHILD: AtomicBool = AtomicBool::new(false);
 /// Threads that are forking.
 static FORKING: AtomicU32 = AtomicU32::new(0);
@@ -20,7 +24,7 @@ pub(super) fn watch() {
         FORKING.fetch_add(1, SeqCst);
         // Bounded, as the holder may itself be waiting for this thread.
         for _ in (0..2000).take_while(|_| HOLDING.load(SeqCst) != 0) {
-            std::thread::sleep(Duration::from_micros(100));
+            nap(STEP);
         }
     }
     extern "C" fn in_parent() {
@@ -42,7 +46,7 @@ pub(super) fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
     // Bounded, as the fork may itself be waiting for this thread.
     for _ in (0..2000).take_while(|_| FORKING.load(SeqCst) != 0) {
         HOLDING.fetch_sub(1, SeqCst);
-        std::thread::sleep(Duration::from_micros(100));
+        nap(STEP);
         HOLDING.fetch_add(1, SeqCst);
     }
     let result = work();

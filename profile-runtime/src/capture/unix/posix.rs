@@ -61,6 +61,27 @@ pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Runs `work` with any `pthread_cancel` held back. Acting on it in a `close` or a sleep of ours
+/// would end the thread where the program has no cancellation point, with our locks held.
+pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
+    unsafe extern "C" {
+        fn pthread_setcancelstate(state: libc::c_int, before: *mut libc::c_int) -> libc::c_int;
+    }
+    const DISABLE: libc::c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
+    let mut before = 0;
+    // SAFETY: the state is a valid one, and the pointer is to a live number.
+    unsafe { pthread_setcancelstate(DISABLE, &mut before) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { pthread_setcancelstate(before, &mut before) };
+    result
+}
+
+/// A sleep that may be taken on one of the program's threads.
+pub fn nap(length: Duration) {
+    without_cancellation(|| std::thread::sleep(length));
+}
+
 /// Has the calling thread call `exiting` as it ends. Every caller passes the same function.
 pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();

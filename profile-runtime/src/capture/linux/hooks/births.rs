@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Unhookable, hooks};
 use crate::capture::local::Local;
-use crate::capture::{cpu, in_forked_child, own, own_work, unwind};
+use crate::capture::{cpu, in_forked_child, os, own, own_work, unwind};
 
 /// It may unwind: `pthread_exit` and cancellation do.
 type Entry = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -72,7 +72,9 @@ unsafe extern "C-unwind" fn run_thread(birth: *mut c_void) -> *mut c_void {
             lineage,
         } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
         match lineage {
-            Some(lineage) => cpu::thread_is_born(Local::get(), lineage),
+            Some(lineage) => {
+                os::without_cancellation(|| cpu::thread_is_born(Local::get(), lineage))
+            }
             None => own::work_for_profiler(),
         }
         BIRTHS.fetch_add(1, Relaxed);

@@ -154,7 +154,7 @@ extern "C" fn before_dlsym() -> usize {
     let is_own = super::local::Local::get().does_own_work();
     if !is_own && !in_forked_child() && crate::mark::mode::is_recording() {
         let _own = own_work();
-        super::follow_loader();
+        super::os::without_cancellation(super::follow_loader);
     }
     REAL_DLSYM.load(Acquire)
 }
