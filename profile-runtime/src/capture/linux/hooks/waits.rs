@@ -44,10 +44,23 @@ pub fn record(wanted: Option<(Duration, bool)>) {
 
 /// The threads that are waiting now, and the ticks at which they began.
 pub fn in_progress() -> impl Iterator<Item = (u32, u64)> {
-    let seats = SEATS
-        .iter()
-        .map(|it| (it.tid.load(Acquire), it.since.load(Acquire)));
-    seats.filter(|&(tid, since)| tid != 0 && since != 0)
+    SEATS.iter().filter_map(|seat| {
+        let (tid, since) = (seat.tid.load(Acquire), seat.since.load(Acquire));
+        if tid == 0 || since == 0 {
+            return None;
+        }
+        // A thread that is cancelled while it waits never gives up its seat.
+        let lives = clock::thread_cpu_ns(tid).is_some();
+        if !lives
+            && seat
+                .since
+                .compare_exchange(since, 0, Relaxed, Relaxed)
+                .is_ok()
+        {
+            _ = seat.tid.compare_exchange(tid, 0, Release, Relaxed);
+        }
+        lives.then_some((tid, since))
+    })
 }
 
 #[inline(always)]
