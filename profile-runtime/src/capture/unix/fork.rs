@@ -1,5 +1,6 @@
 //! A forked child inherits our locks, perhaps held, and none of our threads. So it records nothing.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
 use std::time::Duration;
 
@@ -42,6 +43,11 @@ pub(super) fn watch() {
 
 /// Runs `work` while no thread forks, for a lock of libc's that a child would inherit held.
 pub(super) fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
+    thread_local!(static HOLDS: Cell<bool> = const { Cell::new(false) });
+    // An inner call that made way for a fork would keep it waiting for the outer one.
+    if HOLDS.replace(true) {
+        return work();
+    }
     HOLDING.fetch_add(1, SeqCst);
     // Bounded, as the fork may itself be waiting for this thread.
     for _ in (0..2000).take_while(|_| FORKING.load(SeqCst) != 0) {
@@ -51,5 +57,6 @@ pub(super) fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
     }
     let result = work();
     HOLDING.fetch_sub(1, SeqCst);
+    HOLDS.set(false);
     result
 }
