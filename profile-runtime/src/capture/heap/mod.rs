@@ -151,7 +151,7 @@ fn allocated(block: *mut u8, size: usize) {
     let next_after = |bytes: u64| match rate {
         0 => u64::MAX,
         1 => 0,
-        _ => bytes.saturating_add(1 + (-local.random_fraction().ln() * rate as f64) as u64),
+        _ => bytes.saturating_add((1.0 - local.random_fraction().ln() * rate as f64) as u64),
     };
     // The distance to the next sample has no memory, so drawing it anew biases nothing.
     if heap.epoch.replace(epoch) != epoch {
