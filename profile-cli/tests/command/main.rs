@@ -7,6 +7,8 @@ mod fixtures;
 mod flame;
 mod input;
 mod merge;
+#[cfg(target_os = "linux")]
+mod recorded;
 mod report;
 mod shell;
 mod top;
