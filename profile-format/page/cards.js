@@ -18,7 +18,7 @@ const FEW_SAMPLES = 100;
 const KIND_TITLES = new Map([
   ["cpu", "CPU"],
   ["mem", "Memory"],
-  ["lock", "Lock contention"],
+  ["lock", "Locks"],
   ["block", "Blocked"],
   ["wall", "Wall clock"],
   ["threads", "Threads"],

@@ -19,7 +19,9 @@ export function el(selector, attributes = {}, ...children) {
 
 /** A function's short name after the colour of its origin, with the full name on hover. */
 export function nameOf(fn) {
-  return el("span.name", { title: fn.name }, el(`i.swatch.${fn.origin}`), fn.short);
+  const namesCrate = fn.origin === "dependency" && !fn.short.startsWith(fn.crate);
+  const crate = namesCrate && el("small", {}, ` ${fn.crate}`);
+  return el("span.name", { title: fn.name }, el(`i.swatch.${fn.origin}`), fn.short, crate);
 }
 
 /** The style of a `.bar` element that is filled to `part` of `total`. */

@@ -47,8 +47,10 @@ export function functionTable({ type, total }, rows, chosen) {
 }
 
 export function functionDetails(selection, row) {
-  const { callers, callees, lines } = sumAround(selection, row.id);
-  const { functions } = selection.profile;
+  const { functions, all } = selection.profile;
+  // Only the whole stacks tell the truth about a function that is folded away in some of them.
+  const folds = row.fn.goBetween || row.fn.scaffolding || !row.shown;
+  const { callers, callees, lines } = sumAround(folds ? { ...selection, stacks: all } : selection, row.id);
   const list = (title, sums, describe) => {
     if (!sums.length) return null;
     const line = ([key, value]) =>

@@ -67,6 +67,7 @@ async function start() {
   const cards = cardsFor(data);
   byId("recorded").textContent = whenRecorded(data.profiles[0]);
   byId("cards").append(...cards.map(({ element }) => element));
+  byId("cards").style.setProperty("--columns", cards.length > 5 ? Math.ceil(cards.length / 2) : cards.length);
   byId("theme").onclick = toggleTheme;
   addEventListener("keydown", (event) => onKey(event, cards));
   prefersDark.onchange = () => render(cards);

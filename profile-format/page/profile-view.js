@@ -12,6 +12,11 @@ import { amount, percent } from "./units.js";
 
 const ORIGINS = { own: "own code", dependency: "dependencies", std: "std", system: "system" };
 
+function describeSearch({ value, partlyFolded }, { type, total }) {
+  const note = partlyFolded ? ", some in folded frames" : "";
+  return `${amount(value, type.unit)} · ${percent(value, total)} matched${note}`;
+}
+
 export class ProfileView {
   #key = "";
   #selection;
@@ -69,11 +74,9 @@ export class ProfileView {
     this.reset.hidden = !focus.parent;
     this.empty.hidden = selection.samples.length > 0;
     if (this.search.value !== setting("q")) this.search.value = setting("q");
-    this.found.value = search
-      ? `${amount(search.value, selection.type.unit)} · ${percent(search.value, selection.total)} matched`
-      : "";
+    this.found.value = search ? describeSearch(search, selection) : "";
     this.flame.show({ tree: this.#tree, focus, matches: search?.matches });
-    this.#listFunctions(search ? this.#rows.filter((row) => search.matches[row.id]) : this.#rows);
+    this.#listFunctions(this.#rows.filter((row) => (search ? search.matches[row.id] : row.shown)));
   }
 
   /** Sums the samples afresh, if the settings now pick other ones. */

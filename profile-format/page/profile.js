@@ -1,12 +1,6 @@
-// One profile: unpacks the stacks that `src/html/stacks.rs` packed, and picks samples and frames.
+// One profile: unpacks the stacks that `src/html/stacks.rs` packed, and picks samples.
 
-/** Which frames each choice in the toolbar hides. */
-export const FRAME_CHOICES = [
-  { id: "", title: "Fold scaffolding", hides: (fn) => fn.scaffolding },
-  { id: "no-std", title: "Fold std too", hides: (fn) => fn.scaffolding || fn.goBetween },
-  { id: "own", title: "Only own code", hides: (fn) => fn.origin !== "own" },
-  { id: "all", title: "All frames", hides: () => false },
-];
+import { fold } from "./fold.js";
 
 /**
  * Stacks end to end, root first: stack `i` spans `starts[i]` to `starts[i + 1]` of the other two.
@@ -53,30 +47,6 @@ function expand(data) {
   return { starts, fns, lines };
 }
 
-/**
- * Drops hidden frames, whose cost then falls to their callers. The frame that `anchor` picks stays
- * even so, and no stack is left empty.
- * @returns {Stacks}
- */
-function fold(all, hidden, anchor) {
-  const starts = new Int32Array(all.starts.length);
-  const fns = new Int32Array(all.fns.length);
-  const lines = new Int32Array(fns.length);
-  let end = 0;
-  for (let sample = 0; sample + 1 < starts.length; sample++) {
-    const [root, limit] = [all.starts[sample], all.starts[sample + 1]];
-    const kept = anchor(root, limit);
-    for (let at = root; at < limit; at++) {
-      const isLastChance = at === limit - 1 && end === starts[sample];
-      if (hidden[all.fns[at]] && at !== kept && !isLastChance) continue;
-      fns[end] = all.fns[at];
-      lines[end++] = all.lines[at];
-    }
-    starts[sample + 1] = end;
-  }
-  return { starts, fns, lines };
-}
-
 export class Profile {
   #folded = new Map();
 
@@ -98,14 +68,10 @@ export class Profile {
     return limit - 1;
   }
 
-  /** The stacks under one of `FRAME_CHOICES`. */
+  /** The stacks under one of the choices of frames. */
   stacksFor(choice) {
-    if (!this.#folded.has(choice)) {
-      const hidden = Uint8Array.from(this.functions, choice.hides);
-      // A runtime's own work and waits stay its own, and don't pass for its caller's.
-      const anchor = (root, limit) => (choice.id === "own" ? -1 : this.site(this.all.fns, root, limit));
-      this.#folded.set(choice, hidden.includes(1) ? fold(this.all, hidden, anchor) : this.all);
-    }
+    if (!this.#folded.has(choice))
+      this.#folded.set(choice, choice.keeps ? fold(this, choice.keeps) : this.all);
     return this.#folded.get(choice);
   }
 

@@ -9,30 +9,30 @@
  * @property {number} total
  */
 
-/** A row for each function: its value as the leaf, as the site, and anywhere on the stack. */
+/**
+ * A row for each function: its value as the leaf, as the site, and anywhere on the stack, and
+ * whether any of its frames is `shown`. The total counts folded frames too.
+ */
 export function sumFunctions({ profile, type, stacks: { starts, fns }, samples }) {
-  const count = profile.functions.length;
-  const [self, site, total] = [0, 1, 2].map(() => new Float64Array(count));
-  const lastSample = new Int32Array(count).fill(-1);
+  const { all, functions } = profile;
+  const [self, site, total, shown] = [0, 1, 2, 3].map(() => new Float64Array(functions.length));
+  const lastSample = new Int32Array(functions.length).fill(-1);
   for (const sample of samples) {
-    const [root, limit, value] = [starts[sample], starts[sample + 1], type.values[sample]];
+    const root = starts[sample];
+    const limit = starts[sample + 1];
+    const value = type.values[sample];
     if (root === limit) continue;
     self[fns[limit - 1]] += value;
     site[fns[profile.site(fns, root, limit)]] += value;
-    for (let at = root; at < limit; at++) {
-      if (lastSample[fns[at]] === sample) continue;
-      lastSample[fns[at]] = sample;
-      total[fns[at]] += value;
+    for (let at = root; at < limit; at++) shown[fns[at]] = 1;
+    for (let at = all.starts[sample]; at < all.starts[sample + 1]; at++) {
+      if (lastSample[all.fns[at]] === sample) continue;
+      lastSample[all.fns[at]] = sample;
+      total[all.fns[at]] += value;
     }
   }
-  const rows = profile.functions.map((fn, id) => ({
-    id,
-    fn,
-    self: self[id],
-    site: site[id],
-    total: total[id],
-  }));
-  return rows.filter((row) => lastSample[row.id] >= 0);
+  const row = (fn, id) => ({ id, fn, self: self[id], site: site[id], total: total[id], shown: shown[id] });
+  return functions.map(row).filter(({ id }) => lastSample[id] >= 0);
 }
 
 /** The callers, callees and lines of function `id`, each as `[key, value]`, the largest first. */
@@ -57,8 +57,11 @@ export function sumAround({ type, stacks: { starts, fns, lines }, samples }, id)
   return { callers: ranked(callers), callees: ranked(callees), lines: ranked(byLine) };
 }
 
-/** Which functions match a search, and the value of the samples that pass through any of them. */
-export function sumMatches({ profile, type, stacks: { starts, fns }, samples }, query) {
+/**
+ * Which functions match a search, the value of the samples that pass through any of them, and
+ * whether some of those do so only in frames that are folded away.
+ */
+export function sumMatches({ profile, type, stacks, samples }, query) {
   const terms = query
     .toLowerCase()
     .split("|")
@@ -69,11 +72,11 @@ export function sumMatches({ profile, type, stacks: { starts, fns }, samples }, 
     const names = `${fn.name}\n${fn.short}`.toLowerCase();
     return terms.some((term) => names.includes(term));
   });
-  let value = 0;
-  for (const sample of samples) {
-    let at = starts[sample];
-    while (at < starts[sample + 1] && !matches[fns[at]]) at++;
-    if (at < starts[sample + 1]) value += type.values[sample];
-  }
-  return { matches, value };
+  const isIn = ({ starts, fns }, sample) => {
+    for (let at = starts[sample]; at < starts[sample + 1]; at++) if (matches[fns[at]]) return true;
+    return false;
+  };
+  const found = samples.filter((sample) => isIn(profile.all, sample));
+  const value = found.reduce((sum, sample) => sum + type.values[sample], 0);
+  return { matches, value, partlyFolded: found.some((sample) => !isIn(stacks, sample)) };
 }

@@ -1,7 +1,7 @@
 // The menus above a flame graph.
 
 import { el } from "./dom.js";
-import { FRAME_CHOICES } from "./profile.js";
+import { FRAME_CHOICES } from "./fold.js";
 import { change, setting } from "./state.js";
 import { percent } from "./units.js";
 

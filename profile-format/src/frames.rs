@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::origin::{self, Origin};
+use crate::origin::{Origin, Program};
 use crate::{Location, Profile, Text};
 
 /// Numbers a profile's distinct function names, and expands its locations into them.
@@ -80,10 +80,10 @@ impl Frames {
     /// Whose code each of `names` is.
     pub fn origins(&self, profile: &Profile) -> Vec<Origin> {
         let executable = profile.mappings.first().map_or("", |mapping| &mapping.file);
-        let own = origin::own_crates(&self.names, executable);
+        let program = Program::of(&self.names, executable);
         let named = self.names.iter().zip(&self.sources);
         named
-            .map(|(name, (file, binary))| Origin::of(name, file, binary, &own))
+            .map(|(name, (file, binary))| program.origin(name, file, binary))
             .collect()
     }
 }

@@ -17,27 +17,29 @@ pub fn short(name: &str) -> String {
         return without_go_path(name).to_owned();
     }
     let mut parts: Vec<String> = Vec::new();
-    let mut closure = false;
+    let mut body = "";
     for (index, segment) in segments.into_iter().enumerate() {
         if segment.starts_with("{impl#") {
             continue;
         }
         if segment.starts_with('{') {
-            closure = segment.contains("closure") || segment.contains("async");
+            body = match segment {
+                _ if segment.contains("async") => "::{async}",
+                _ if segment.contains("closure") => "::{closure}",
+                _ => "",
+            };
         } else if let Some(owner) = owner(segment, index == 0) {
             parts = vec![owner];
         } else if !segment.starts_with('<') {
             parts.push(without_arguments(segment).to_owned());
-            closure = false;
+            body = "";
         }
     }
     let mut short = parts[parts.len().saturating_sub(2)..].join("::");
     if let Some(dropped) = dropped_type(name) {
         short = format!("drop_in_place<{}>", type_name(dropped));
     }
-    if closure {
-        short.push_str("::{closure}");
-    }
+    short.push_str(body);
     if short.is_empty() {
         name.to_owned()
     } else {

@@ -41,7 +41,6 @@ const GO_BETWEENS: &[&str] = &[
     "parking_lot_core",
     "lock_api",
     "crossbeam_channel",
-    "profiled_runtime",
 ];
 
 /// Parts of the names of functions that only start threads, or pass calls and polls along.
@@ -65,7 +64,6 @@ const SCAFFOLDING_PREFIXES: &[&str] = &[
     "tokio::task::",
     "tokio::loom::",
     "rayon_core::",
-    "profiled_runtime::",
 ];
 const SCAFFOLDING_ROOTS: &[&str] = &[
     "_start",
@@ -78,6 +76,9 @@ const SCAFFOLDING_ROOTS: &[&str] = &[
 ];
 const SCAFFOLDING_FILES: &[&str] = &[
     "core/src/ops/function.rs",
+    "core/src/future/future.rs",
+    "core/src/panic/unwind_safe.rs",
+    "std/src/thread/local.rs",
     "std/src/rt.rs",
     "std/src/panic.rs",
 ];
@@ -92,31 +93,66 @@ impl Origin {
             Origin::System => "system",
         }
     }
+}
 
-    /// `own` names the crates to take for the program's where there is no source file to tell by.
-    pub(crate) fn of(name: &str, file: &str, binary: &str, own: &[String]) -> Origin {
+/// What a profile's names say of its program, for the functions that have no source file.
+#[derive(Default)]
+pub(crate) struct Program {
+    /// The crates that hold a `main` or are called as the executable is.
+    own_crates: Vec<String>,
+    /// Whether its names have paths, so that one without is another language's.
+    is_rust: bool,
+}
+
+impl Program {
+    pub(crate) fn of(names: &[Text], executable: &str) -> Self {
+        let mains = names.iter().filter_map(|name| name.strip_suffix("::main"));
+        let mut own_crates: Vec<String> = mains
+            .filter(|path| !path.contains(':'))
+            .map(String::from)
+            .collect();
+        let is_rust = !own_crates.is_empty() || names.iter().any(|name| name.starts_with("core::"));
+        let stem = file_name(executable).replace('-', "_");
+        own_crates.extend((!stem.is_empty()).then_some(stem));
+        Program {
+            own_crates,
+            is_rust,
+        }
+    }
+
+    pub(crate) fn origin(&self, name: &str, file: &str, binary: &str) -> Origin {
         let in_file = |parts: &[&str]| parts.iter().any(|part| file.contains(part));
-        let binary = file_name(binary);
-        let package = package(name);
+        let (binary, package) = (file_name(binary), package(name));
+        let is_c_runtime =
+            package.is_empty() && (name.starts_with('_') || (self.is_rust && name == "main"));
         if is_stand_in(name)
             || SYSTEM_BINARIES
                 .iter()
                 .any(|start| binary.starts_with(start))
         {
             Origin::System
-        } else if in_file(DEPENDENCY_FILES) || package == "profiled_runtime" {
+        } else if is_allocator_shim(name) {
+            Origin::Std
+        } else if in_file(DEPENDENCY_FILES) {
             Origin::Dependency
         } else if in_file(STD_FILES) || file.starts_with("library/") || is_std(name, package, file)
         {
             Origin::Std
-        } else if is_c_runtime(name, file) {
+        } else if !file.is_empty() {
+            Origin::Own
+        } else if is_c_runtime {
             Origin::System
-        } else if !file.is_empty() || own.iter().any(|own| own == package) {
+        } else if !self.is_rust || self.own_crates.iter().any(|own| own == package) {
             Origin::Own
         } else {
             Origin::Dependency
         }
     }
+}
+
+/// The compiler writes these into whichever crate declares the global allocator.
+fn is_allocator_shim(name: &str) -> bool {
+    name.starts_with("__rust_") || name.contains("::__rust_")
 }
 
 fn is_stand_in(name: &str) -> bool {
@@ -134,19 +170,14 @@ fn is_std(name: &str, package: &str, file: &str) -> bool {
         None => !name.starts_with("main."),
     };
     STD_CRATES.contains(&package)
-        || name.starts_with("__rust")
         || name.starts_with("runtime.")
         || (file.ends_with(".go") && is_go_std())
-}
-
-fn is_c_runtime(name: &str, file: &str) -> bool {
-    file.is_empty() && !name.contains("::") && (name.starts_with('_') || name == "main")
 }
 
 /// The crate that a function was written in, or an empty string if its name does not tell.
 ///
 /// For `<A as B>::f` that is `A`'s crate, unless `A` is a primitive or a standard type.
-fn package(name: &str) -> &str {
+pub(crate) fn package(name: &str) -> &str {
     let Some(segments) = names::segments(name) else {
         return "";
     };
@@ -159,18 +190,6 @@ fn package(name: &str) -> &str {
     };
     let chosen = first(implementor).filter(|name| !STD_CRATES.contains(name));
     chosen.or_else(|| first(interface?)).unwrap_or("core")
-}
-
-/// The crates that hold a `main` or are called as the executable is.
-pub(crate) fn own_crates(names: &[Text], executable: &str) -> Vec<String> {
-    let mains = names.iter().filter_map(|name| name.strip_suffix("::main"));
-    let mut own: Vec<String> = mains
-        .filter(|path| !path.contains(':'))
-        .map(String::from)
-        .collect();
-    let stem = file_name(executable).replace('-', "_");
-    own.extend((!stem.is_empty()).then_some(stem));
-    own
 }
 
 /// Whether a function only allocates or locks because its caller asked it to.

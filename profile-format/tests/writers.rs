@@ -138,6 +138,7 @@ fn names_are_shortened_in_both_manglings() {
             "app::serve::{closure#0}::{closure#1}",
             "app::serve::{closure}",
         ),
+        ("app::serve::{async_fn#0}", "app::serve::{async}"),
         ("app::call::<fn(u8) -> app::Row>", "app::call"),
         ("store::Table<int>::find(int, char const*)", "Table::find"),
         ("github.com/org/store.(*DB).Get", "store.(*DB).Get"),

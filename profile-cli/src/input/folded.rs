@@ -15,9 +15,13 @@ pub fn read(reader: impl Read) -> io::Result<Profile> {
         .build(reader);
     let mut stacks = Stacks::new();
     let mut buffer = Vec::new();
-    while text.by_ref().take(BUFFER as u64).read_to_end(&mut buffer)? > 0 {
+    loop {
+        let searched = buffer.len();
+        if text.by_ref().take(BUFFER as u64).read_to_end(&mut buffer)? == 0 {
+            break;
+        }
         let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer) {
+        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[searched..]).map(|at| searched + at) {
             // The line feed of a CRLF ends no further line, though it may open the next read.
             if !(stacks.after_return && start == end && buffer[end] == b'\n') {
                 stacks.line(&buffer[start..end])?;

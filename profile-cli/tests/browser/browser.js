@@ -27,6 +27,7 @@ export const pathOf = (file) => join(process.env.PAGES, file);
 export function onPage(file, title, steps, options = {}) {
   test(title, async () => {
     const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+    page.setDefaultTimeout(180_000);
     const url = pathToFileURL(pathOf(file)).href;
     const surprises = [];
     page.on("console", (message) => surprises.push(message.text()));

@@ -24,9 +24,10 @@ onPage("all.html", "it opens on the answer", async (page) => {
   const [cpu] = await texts(page, ".card");
   assert.equal(
     cpu,
-    "CPU 4.00 s CPU time · 1,000 samples app::parse 60.0% Regex::find 30.0% app::score 10.0%",
+    "CPU 4.00 s CPU time · 1,000 samples app::parse 60.0% Regex::find regex 30.0% app::score 10.0%",
   );
-  assert.equal(await frameAt(page, 0.1, 3), "1.60 s · 40.0% alloc::vec::Vec<T,A>::push");
+  assert.equal(await frameAt(page, 0.1, 3), "1.60 s · 40.0% alloc::vec::Vec<T,A>::extend");
+  assert.equal(await frameAt(page, 0.1, 4), "1.60 s · 40.0% alloc::vec::Vec<T,A>::push");
   assert.ok(await isPainted(page, 0.1, 1, "own"));
 });
 
@@ -44,10 +45,12 @@ onPage("all.html", "a click zooms, and the URL and Back keep the view", async (p
 onPage("all.html", "a search counts each sample once", async (page) => {
   await page.keyboard.type("/SCORE|regex");
   assert.deepEqual(await texts(page, "#found"), ["1.60 s · 40.0% matched"]);
-  assert.deepEqual(await functionNames(page), ["Regex::find", "app::score"]);
+  assert.deepEqual(await functionNames(page), ["Regex::find regex", "app::score"]);
   assert.ok(await isPainted(page, 0.9, 2, "match"));
   await page.keyboard.press("Escape");
-  assert.equal((await functionNames(page)).length, 6);
+  assert.equal((await functionNames(page)).length, 7);
+  await page.keyboard.type("/iter::fold");
+  assert.deepEqual(await texts(page, "#found"), ["1.60 s · 40.0% matched, some in folded frames"]);
 });
 
 onPage("all.html", "menus filter by label and pick the sample type", async (page) => {
@@ -65,6 +68,8 @@ onPage("all.html", "it inverts, and folds more or fewer frames", async (page) =>
   await page.keyboard.press("f");
   assert.equal(await frameAt(page, 0.9, 1), "1.60 s · 40.0% app::score");
   await page.keyboard.type("fi");
+  assert.equal(await frameAt(page, 0.1, 4), "1.60 s · 40.0% core::iter::fold");
+  await page.keyboard.press("f");
   assert.equal(await frameAt(page, 0.1, 1), "2.80 s · 70.0% std::rt::lang_start");
 });
 
@@ -80,7 +85,7 @@ onPage("all.html", "the table sorts, and shows callers, callees and lines", asyn
     "400 ms25.0% app::main",
     "400 ms25.0% app::score",
   ]);
-  assert.deepEqual(await listed("Callees"), ["1.20 s75.0% Regex::find", "400 ms25.0% app::score"]);
+  assert.deepEqual(await listed("Callees"), ["1.20 s75.0% Regex::find regex", "400 ms25.0% app::score"]);
   assert.equal((await listed("Hottest lines"))[0], "1.20 s75.0% src/main.rs:20");
 });
 
@@ -164,5 +169,5 @@ onPage("cpu.svg", "a flame graph file zooms and searches", async (page) => {
   assert.equal(await page.textContent("#search"), "score: 40.0%");
   await box("app::worker").locator("rect").click();
   assert.equal(Math.round(Number.parseFloat(await box("Regex::find").getAttribute("width"))), 100);
-  assert.ok(await box("app::parse").isHidden());
+  assert.ok(await box("Vec::push").isHidden());
 });

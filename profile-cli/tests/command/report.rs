@@ -41,7 +41,7 @@ fn browse(shell: &Shell, steps: &str) {
 fn program() -> Profile {
     cpu(&[
         (
-            "std::rt::lang_start|app::main|app::parse|alloc::vec::Vec<T,A>::push",
+            "std::rt::lang_start|std::panicking::do_call|app::main|app::parse|alloc::vec::Vec<T,A>::extend|core::iter::fold|alloc::vec::Vec<T,A>::push",
             "main",
             400,
         ),

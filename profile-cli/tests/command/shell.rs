@@ -121,18 +121,20 @@ impl Shell {
 /// The same from Go's `pprof`.
 pub fn go_top(go: &support::Pprof, file: PathBuf, sample_type: &str) -> (i64, Vec<Row>) {
     let index = format!("-sample_index={sample_type}");
-    let unit = if ["cpu", "wall"].contains(&sample_type) { "-unit=ns" } else { "-unit=B" };
+    let unit = if ["cpu", "wall"].contains(&sample_type) {
+        "-unit=ns"
+    } else {
+        "-unit=B"
+    };
     let table = go.run(
-        &[
-            "-top",
-            "-symbolize=none",
-            "-nodefraction=0",
-            unit,
-            &index,
-        ],
+        &["-top", "-symbolize=none", "-nodefraction=0", unit, &index],
         file,
     );
-    let number = |cell: &str| cell.trim_end_matches(char::is_alphabetic).parse::<i64>().unwrap();
+    let number = |cell: &str| {
+        cell.trim_end_matches(char::is_alphabetic)
+            .parse::<i64>()
+            .unwrap()
+    };
     let (heading, lines) = table.split_once("cum%\n").unwrap();
     let total = heading
         .rsplit_once(" total")

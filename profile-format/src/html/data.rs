@@ -112,6 +112,7 @@ fn functions(out: &mut String, profile: &Profile, frames: &Frames) {
             ("{\"name\":", &**name),
             (",\"short\":", &names::short(name)),
             (",\"file\":", file),
+            (",\"crate\":", origin::package(name)),
         ] {
             out.push_str(key);
             string(out, text);

@@ -19,6 +19,7 @@ const MODULES: &[&str] = &[
     include_str!("../../page/dom.js"),
     include_str!("../../page/units.js"),
     include_str!("../../page/state.js"),
+    include_str!("../../page/fold.js"),
     include_str!("../../page/profile.js"),
     include_str!("../../page/sums.js"),
     include_str!("../../page/tree.js"),

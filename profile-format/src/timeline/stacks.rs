@@ -4,7 +4,8 @@ use std::iter;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Origin, Text, origin};
+use crate::Text;
+use crate::origin::{self, Program};
 
 /// The tree counts as full past this many nodes.
 const MOST_NODES: usize = 1 << 18;
@@ -102,7 +103,8 @@ impl<'a> Stack<'a> {
         let is_own = |frame: Self| {
             // A name without a path is libc's, for all that can be told here.
             let name = frame.name();
-            name.contains("::") && !origin::is_go_between(name, Origin::of(name, "", "", &[]))
+            name.contains("::")
+                && !origin::is_go_between(name, Program::default().origin(name, "", ""))
         };
         let below_own = self.frames().find(|it| it.caller().is_some_and(is_own));
         below_own.filter(|_| !is_own(self)).unwrap_or(self).name()
