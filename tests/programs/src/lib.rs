@@ -13,6 +13,9 @@
 //! }
 //! ```
 
+pub mod plugin;
+pub mod resources;
+
 use std::fmt::Display;
 use std::hint::black_box;
 use std::str::FromStr;
@@ -35,6 +38,11 @@ pub fn arg<T: FromStr>(number: usize) -> T {
         .nth(number + 1)
         .and_then(|text| text.parse().ok())
         .unwrap_or_else(|| panic!("argument {number} is missing or malformed"))
+}
+
+/// Starts the recording that the argument after the scenario's name describes.
+pub fn record() -> profiled::Guard {
+    profiled::start(arg::<String>(1).as_str()).unwrap()
 }
 
 /// Tells the test a fact, as a `key=value` line on stdout.
