@@ -12,7 +12,7 @@ mod index;
 mod message;
 
 use std::io::{self, ErrorKind};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -78,13 +78,8 @@ impl Server {
             });
         };
         let thread = Some(capture::spawn("profiled-web", work)?);
-        let url = format!("http://{address}{}", endpoints::ROOT);
-        if !host::is_loopback(address.ip()) {
-            say::warn(format_args!(
-                "serving {url} beyond loopback: whoever can reach that port can profile this program"
-            ));
-        } else if announce {
-            say::warn(format_args!("serving {url}"));
+        if announce || !host::is_loopback(address.ip()) {
+            say::warn(format_args!("{}", announcement(address)));
         }
         Ok(Self {
             interrupter,
@@ -126,5 +121,25 @@ fn accept(
             report(&cause);
             thread::sleep(BACKOFF);
         }
+    }
+}
+
+fn announcement(address: SocketAddr) -> String {
+    let warning = if host::is_loopback(address.ip()) {
+        ""
+    } else {
+        " beyond loopback: whoever can reach that port can profile this program"
+    };
+    format!("serving http://{address}{}{warning}", endpoints::ROOT)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_address_beyond_loopback_is_announced_as_such() {
+        let warns =
+            |address: &str| super::announcement(address.parse().unwrap()).contains("beyond");
+        assert!(warns("0.0.0.0:6060") && warns("[::]:6060"));
+        assert!(!warns("127.0.0.1:6060") && !warns("[::1]:6060"));
     }
 }
