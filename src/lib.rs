@@ -69,6 +69,15 @@
 pub mod __private;
 mod statements;
 
+/// Compiles the examples of the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/marks.md")]
+    struct Marks;
+    #[doc = include_str!("../docs/spec.md")]
+    struct Spec;
+}
+
 #[doc = include_str!("attribute.md")]
 pub use profiled_macros::profiled;
 pub use profiled_runtime::{Alloc, Error, Guard, Labeled, Recording, start};

@@ -1,0 +1,16 @@
+//! Marks, labels and the recordings that functions own, against workloads that know their truth.
+#![cfg(target_os = "linux")]
+
+mod calls;
+mod futures;
+mod labels;
+mod owners;
+mod table;
+mod timing;
+
+use support::Program;
+
+/// A scenario, with `spec` as the spec of its `main`.
+fn scenario(spec: &str, arguments: &[&str]) -> Program {
+    Program::new("marks").env("PROFILED", spec).args(arguments)
+}
