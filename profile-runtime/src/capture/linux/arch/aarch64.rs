@@ -4,25 +4,33 @@ use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
 
 use framehop::aarch64::PtrAuthMask;
-pub use framehop::aarch64::UnwindRegsAarch64 as UnwindRegs;
+use framehop::aarch64::UnwindRegsAarch64 as UnwindRegs;
+
+use super::Registers;
 
 /// `R_AARCH64_GLOB_DAT` and `R_AARCH64_JUMP_SLOT`.
 pub const IMPORT_RELOCATIONS: [u32; 2] = [1025, 1026];
 
-const UNKNOWN: u64 = 1;
-
-#[derive(Clone, Copy)]
-pub struct Registers {
-    pub pc: u64,
-    pub unwind: UnwindRegs,
-}
+/// Signed return addresses carry their signature above these bits.
+const ADDRESS: u64 = u64::MAX >> 16;
 
 impl Registers {
-    fn new(pc: u64, lr: u64, sp: u64, fp: u64) -> Self {
-        // Signed return addresses carry their signature above the 48 bits of an address.
-        let mask = PtrAuthMask(u64::MAX >> 16);
-        let unwind = UnwindRegs::new_with_ptr_auth_mask(mask, lr, sp, fp);
-        Self { pc, unwind }
+    #[inline(always)]
+    fn new(pc: u64, link: u64, sp: u64, fp: u64) -> Self {
+        Self { pc, sp, fp, link }
+    }
+
+    pub fn for_unwinder(self) -> UnwindRegs {
+        UnwindRegs::new_with_ptr_auth_mask(PtrAuthMask(ADDRESS), self.link, self.sp, self.fp)
+    }
+
+    pub fn from_unwinder(pc: u64, registers: &UnwindRegs) -> Self {
+        Self::new(pc, registers.lr(), registers.sp(), registers.fp())
+    }
+
+    #[inline(always)]
+    pub fn unsigned(address: u64) -> u64 {
+        address & ADDRESS
     }
 
     #[inline(always)]
@@ -43,16 +51,8 @@ impl Registers {
     }
 
     pub fn asleep(pc: u64, sp: u64) -> Self {
-        Self::new(pc, 0, sp, UNKNOWN)
+        Self::new(pc, 0, sp, Self::UNKNOWN)
     }
-}
-
-pub fn lacks_frame_pointer(registers: &UnwindRegs) -> bool {
-    registers.fp() == UNKNOWN
-}
-
-pub fn set_frame_pointer(registers: &mut UnwindRegs, value: u64) {
-    registers.set_fp(value);
 }
 
 /// The frame record may lie anywhere in a frame, so the search for it starts at the bottom.

@@ -3,25 +3,36 @@
 use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
 
-pub use framehop::x86_64::UnwindRegsX86_64 as UnwindRegs;
+use framehop::x86_64::UnwindRegsX86_64 as UnwindRegs;
+
+use super::Registers;
 
 /// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`: the relocations that fill an import's slot.
 pub const IMPORT_RELOCATIONS: [u32; 2] = [6, 7];
 
-/// Stands for a frame pointer that the kernel doesn't tell. Unwinding through it fails at once.
-const UNKNOWN: u64 = 1;
-
-/// The place that an unwind starts from.
-#[derive(Clone, Copy)]
-pub struct Registers {
-    pub pc: u64,
-    pub unwind: UnwindRegs,
-}
-
 impl Registers {
-    fn new(pc: u64, sp: u64, bp: u64) -> Self {
-        let unwind = UnwindRegs::new(pc, sp, bp);
-        Self { pc, unwind }
+    #[inline(always)]
+    fn new(pc: u64, sp: u64, fp: u64) -> Self {
+        Self {
+            pc,
+            sp,
+            fp,
+            link: pc,
+        }
+    }
+
+    pub fn for_unwinder(self) -> UnwindRegs {
+        UnwindRegs::new(self.pc, self.sp, self.fp)
+    }
+
+    pub fn from_unwinder(pc: u64, registers: &UnwindRegs) -> Self {
+        Self::new(pc, registers.sp(), registers.bp())
+    }
+
+    /// A return address as it was saved, less any signature.
+    #[inline(always)]
+    pub fn unsigned(address: u64) -> u64 {
+        address
     }
 
     /// Of the calling function. They are good until it returns.
@@ -42,16 +53,8 @@ impl Registers {
     }
 
     pub fn asleep(pc: u64, sp: u64) -> Self {
-        Self::new(pc, sp, UNKNOWN)
+        Self::new(pc, sp, Self::UNKNOWN)
     }
-}
-
-pub fn lacks_frame_pointer(registers: &UnwindRegs) -> bool {
-    registers.bp() == UNKNOWN
-}
-
-pub fn set_frame_pointer(registers: &mut UnwindRegs, value: u64) {
-    registers.set_bp(value);
 }
 
 /// At least how far the frame pointer lies above the stack pointer, going by the last prologue in

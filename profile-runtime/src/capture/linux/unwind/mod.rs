@@ -6,6 +6,7 @@
 mod code;
 mod frame;
 mod memory;
+mod shortcuts;
 mod sleeper;
 mod workbench;
 
@@ -43,6 +44,6 @@ pub fn from_caller<R>(local: &Local, mut take: impl FnMut(Walk<'_>) -> R) -> R {
 }
 
 fn walk_own<'a>(bench: &'a mut workbench::Workbench, local: &Local, from: &Registers) -> Walk<'a> {
-    let mut memory = StackMemory::new(local, from.unwind.sp());
-    bench.walk(*from, &mut |address| memory.read(address), |_, _| false)
+    let mut memory = StackMemory::new(local, from.sp);
+    bench.walk(*from, &mut |address| memory.read(address), |_| false)
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
 use super::{Activity, Code, Unreadable, Walk, workbench};
-use crate::capture::arch::{self, Registers, UnwindRegs};
+use crate::capture::arch::{self, Registers};
 
 const PAGE: usize = 4096;
 
@@ -41,8 +41,7 @@ impl Sleepers {
         let mut frames = Vec::new();
         let walked = workbench::with_patience(|bench| {
             let code = bench.code();
-            let repair =
-                |pc, registers: &mut UnwindRegs| self.recover_frame_pointer(&code, pc, registers);
+            let repair = |registers: &mut Registers| self.recover_frame_pointer(&code, registers);
             let walk = bench.walk(registers, &mut |address| self.word(address), repair);
             frames.extend(walk.frames);
             Walk {
@@ -84,26 +83,27 @@ impl Sleepers {
 
     /// The kernel tells no frame pointer, and std's functions need theirs. It points just below a
     /// return address, no lower than the function's prologue implies.
-    fn recover_frame_pointer(&self, code: &Code, pc: u64, registers: &mut UnwindRegs) -> bool {
-        if !arch::lacks_frame_pointer(registers) {
+    fn recover_frame_pointer(&self, code: &Code, registers: &mut Registers) -> bool {
+        if registers.fp != Registers::UNKNOWN {
             return false;
         }
         let mut before = vec![0; 2 * PAGE];
         let readable = self
-            .read(pc.saturating_sub(before.len() as u64), &mut before)
+            .read(
+                registers.pc.saturating_sub(before.len() as u64),
+                &mut before,
+            )
             .is_ok();
         let size = if readable {
             arch::least_frame_size(&before)
         } else {
             0
         };
-        let lowest = registers.sp().saturating_add(size);
+        let lowest = registers.sp.saturating_add(size);
         let mut candidates = (0..1024).map(|slot| lowest.wrapping_add(8 * slot));
         let found =
             candidates.find(|it| self.word(it.wrapping_add(8)).is_ok_and(|it| code.holds(it)));
-        found
-            .inspect(|&it| arch::set_frame_pointer(registers, it))
-            .is_some()
+        found.inspect(|&it| registers.fp = it).is_some()
     }
 }
 

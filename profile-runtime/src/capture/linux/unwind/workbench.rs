@@ -10,9 +10,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use framehop::{CacheNative, FrameAddress, MustNotAllocateDuringUnwind, Unwinder};
 
+use super::shortcuts::{Read, Shortcuts, Step};
 use super::{Code, MOST_FRAMES, Walk};
-use crate::capture::arch::{self, Registers, UnwindRegs};
 use crate::capture::os;
+use crate::capture::arch::{self, Registers};
 use crate::capture::queue::BELL;
 use crate::lock;
 
@@ -23,6 +24,7 @@ const STACK_BYTES: usize = 1 << 20;
 pub struct Workbench {
     code: Arc<Code>,
     cache: CacheNative<MustNotAllocateDuringUnwind>,
+    shortcuts: Shortcuts,
     frames: [u64; MOST_FRAMES],
 }
 
@@ -107,7 +109,9 @@ pub fn publish(code: Code) {
         if crate::capture::queue::wait_until(std::time::Duration::from_secs(1), || place.try_take())
         {
             // SAFETY: this thread has taken the place.
-            unsafe { (*place.bench.get()).code = code.clone() };
+            let bench = unsafe { &mut *place.bench.get() };
+            bench.code = code.clone();
+            bench.shortcuts.clear();
             place.taken.store(false, Release);
         }
     }
@@ -134,6 +138,7 @@ fn add(code: &Arc<Code>, more: usize) {
         let bench = UnsafeCell::new(Workbench {
             code: code.clone(),
             cache: CacheNative::new_in(),
+            shortcuts: Shortcuts::new(),
             frames: [0; MOST_FRAMES],
         });
         let taken = AtomicBool::new(false);
@@ -175,32 +180,36 @@ impl Workbench {
         &mut self,
         from: Registers,
         read: &mut impl FnMut(u64) -> Result<u64, ()>,
-        mut repair: impl FnMut(u64, &mut UnwindRegs) -> bool,
+        mut repair: impl FnMut(&mut Registers) -> bool,
     ) -> Walk<'_> {
         let Self {
             code,
             cache,
+            shortcuts,
             frames,
         } = self;
-        let mut registers = from.unwind;
-        let mut address = FrameAddress::from_instruction_pointer(from.pc);
-        let (mut depth, mut complete) = (0, false);
+        let (mut at, mut depth, mut complete) = (from, 0, false);
         while let Some(frame) = frames.get_mut(depth) {
-            *frame = address.address_for_lookup();
-            let step = code
-                .unwinder
-                .unwind_frame(address, &mut registers, cache, read);
-            if step.is_err() && repair(*frame, &mut registers) {
-                continue;
-            }
-            depth += 1;
-            match step.map(|caller| caller.and_then(FrameAddress::from_return_address)) {
-                Ok(Some(caller)) => address = caller,
-                end => {
-                    complete = end.is_ok() && code.is_root(*frame);
-                    break;
+            // A caller is looked up inside its call instruction, and may step otherwise than a leaf.
+            let is_leaf = depth == 0;
+            *frame = at.pc.wrapping_sub((!is_leaf).into());
+            let learn = || Step::learn(at.pc, |at, read| unwind(code, cache, at, is_leaf, read));
+            let shortcut = shortcuts.get(at.pc << 1 | u64::from(is_leaf), learn);
+            let mut step = shortcut.take(at, read);
+            if step.is_err() {
+                step = unwind(code, cache, at, is_leaf, read);
+                let mut repaired = at;
+                if step.is_err() && repair(&mut repaired) {
+                    at = repaired;
+                    continue;
                 }
             }
+            depth += 1;
+            let Ok(Some(caller)) = step else {
+                complete = step.is_ok() && code.is_root(*frame);
+                break;
+            };
+            at = caller;
         }
         // A walk that went astray ends in words that are no code at all.
         while !complete && depth > 1 && !code.holds(frames[depth - 1]) {
@@ -212,4 +221,27 @@ impl Workbench {
             era: code.era,
         }
     }
+}
+
+/// The unwinder's step from one frame to its caller, if it has one.
+#[inline(never)]
+fn unwind(
+    code: &Code,
+    cache: &mut CacheNative<MustNotAllocateDuringUnwind>,
+    from: Registers,
+    is_leaf: bool,
+    mut read: Read<'_>,
+) -> Result<Option<Registers>, ()> {
+    let address = match is_leaf {
+        true => FrameAddress::from_instruction_pointer(from.pc),
+        false => FrameAddress::from_return_address(from.pc).ok_or(())?,
+    };
+    let mut registers = from.for_unwinder();
+    let caller = code
+        .unwinder
+        .unwind_frame(address, &mut registers, cache, &mut read)
+        .map_err(drop)?;
+    Ok(caller
+        .filter(|&pc| pc != 0)
+        .map(|pc| Registers::from_unwinder(pc, &registers)))
 }
