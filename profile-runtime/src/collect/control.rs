@@ -30,6 +30,7 @@ struct Demand {
     hz: Option<u32>,
     /// 0 only counts.
     rate: Option<u64>,
+    counts_frees: bool,
     /// The least wait that is always recorded, and whether releases are too.
     waits: Option<(Duration, bool)>,
     wall_hz: Option<u32>,
@@ -53,6 +54,7 @@ impl Demand {
             is_recording: !shares.is_empty(),
             hz: active().filter(|it| it.needs_cpu()).map(|it| it.hz).max(),
             rate: rate.or((has_budgets || any(Kind::Time)).then_some(0)),
+            counts_frees: shares.iter().any(|it| it.wants.has(Kind::Memstats)),
             waits: min_wait.map(|it| (it, any(Kind::Lock))),
             wall_hz: active()
                 .filter(|it| it.has(Kind::Wall))
@@ -182,6 +184,9 @@ impl Control {
         }
         if demand.rate != before.rate {
             heap::watch(demand.rate);
+        }
+        if demand.counts_frees != before.counts_frees {
+            heap::count_frees(demand.counts_frees);
         }
         hooks::waits::record(demand.waits);
         if demand.wall_hz != before.wall_hz {

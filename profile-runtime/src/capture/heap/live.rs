@@ -15,9 +15,12 @@ use crate::lock;
 
 const SLOTS: usize = 1 << 18;
 const SHARDS: usize = 64;
+const MOST: u8 = 0x7f;
+/// Set in every slot while all frees are wanted.
+const ALL: u8 = 0x80;
 
-/// How many blocks each slot stands for. One that reaches the top stays there until [`clear`].
-/// Written under the lock of the slot's shard.
+/// How many blocks each slot stands for, and [`ALL`]. A count that reaches [`MOST`] stays there
+/// until [`clear`]. Written under the lock of the slot's shard.
 static FILTER: [AtomicU8; SLOTS] = [const { AtomicU8::new(0) }; SLOTS];
 static BLOCKS: [Mutex<FxHashMap<usize, Block>>; SHARDS] =
     [const { Mutex::new(HashMap::with_hasher(FxBuildHasher)) }; SHARDS];
@@ -48,8 +51,9 @@ fn slot(address: usize) -> usize {
     (address >> 5 ^ address >> 22) % SLOTS
 }
 
+/// Whether a block at this address may be a sample, or all frees are wanted.
 #[inline(always)]
-pub fn may_hold(address: usize) -> bool {
+pub fn wants_free(address: usize) -> bool {
     FILTER[slot(address)].load(Relaxed) != 0
 }
 
@@ -74,7 +78,7 @@ fn in_shard<R>(
 
 fn count(address: usize, change: i8) {
     let blocks = &FILTER[slot(address)];
-    if blocks.load(Relaxed) != u8::MAX {
+    if blocks.load(Relaxed) & MOST != MOST {
         blocks.store(blocks.load(Relaxed).saturating_add_signed(change), Relaxed);
     }
 }
@@ -94,7 +98,12 @@ pub fn insert(local: &Local, address: usize, block: Block) -> Option<Block> {
     })
 }
 
+#[inline]
 pub fn remove(local: &Local, address: usize) -> Option<Block> {
+    (FILTER[slot(address)].load(Relaxed) & MOST != 0).then(|| remove_listed(local, address))?
+}
+
+fn remove_listed(local: &Local, address: usize) -> Option<Block> {
     in_shard(local, slot(address), |blocks| {
         let block = blocks.remove(&address)?;
         BYTES.fetch_sub(block.bytes, Relaxed);
@@ -108,17 +117,27 @@ pub fn clear(local: &Local) {
         in_shard(local, shard, |blocks| {
             // A slot can only be stuck at the top after many blocks.
             if blocks.capacity() > 100 {
-                FILTER
-                    .iter()
-                    .skip(shard)
-                    .step_by(SHARDS)
-                    .for_each(|it| it.store(0, Relaxed));
+                edit_slots(shard, |slot| slot & ALL);
             }
             for (address, block) in std::mem::take(blocks) {
                 BYTES.fetch_sub(block.bytes, Relaxed);
-                FILTER[slot(address)].store(0, Relaxed);
+                FILTER[slot(address)].fetch_and(ALL, Relaxed);
             }
             Some(())
         });
     }
+}
+
+pub fn want_all_frees(local: &Local, on: bool) {
+    for shard in 0..SHARDS {
+        in_shard(local, shard, |_| {
+            edit_slots(shard, |slot| if on { slot | ALL } else { slot & MOST });
+            Some(())
+        });
+    }
+}
+
+fn edit_slots(shard: usize, edit: impl Fn(u8) -> u8) {
+    let slots = FILTER.iter().skip(shard).step_by(SHARDS);
+    slots.for_each(|slot| slot.store(edit(slot.load(Relaxed)), Relaxed));
 }

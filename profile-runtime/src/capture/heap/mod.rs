@@ -28,6 +28,7 @@ static COUNTS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
 pub struct Counters {
     pub allocs: Word,
     pub bytes: Word,
+    /// All of them only under [`count_frees`].
     frees: Word,
     /// The value of `bytes` at which to leave the fast path.
     look_at: Word,
@@ -111,24 +112,15 @@ pub fn free(block: *mut u8, dealloc: impl FnOnce()) {
     #[cold]
     #[inline(never)]
     fn closely(block: *mut u8, dealloc: impl FnOnce()) {
-        if let Some(sample) = take_sample(block) {
+        if let Some(sample) = freeing(block) {
             report_freed(sample);
         }
         dealloc();
     }
-    if may_be_sampled(block) {
+    if live::wants_free(block.addr()) {
         closely(block, dealloc)
     } else {
         dealloc()
-    }
-}
-
-/// Counts a free that is about to be made.
-#[inline(always)]
-fn may_be_sampled(block: *mut u8) -> bool {
-    EPOCH.load(Relaxed) != 0 && {
-        Local::get().heap.frees.add(1);
-        live::may_hold(block.addr())
     }
 }
 
@@ -193,9 +185,12 @@ fn allocated(block: *mut u8, size: usize) {
     }
 }
 
-#[cold]
-fn take_sample(block: *mut u8) -> Option<Block> {
-    live::remove(Local::get(), block.addr())
+/// Counts a free, and takes the block's sample if it has one.
+#[inline]
+fn freeing(block: *mut u8) -> Option<Block> {
+    let local = Local::get();
+    local.heap.frees.add(1);
+    live::remove(local, block.addr())
 }
 
 fn report_freed(sample: Block) {
@@ -207,12 +202,12 @@ fn report_freed(sample: Block) {
 /// Records a `realloc` as a free and an allocation. If it fails, the old block stays live.
 #[inline(always)]
 pub fn reallocate(old: *mut u8, size: usize, realloc: impl FnOnce() -> *mut u8) -> *mut u8 {
-    let (was_sampled, due) = (may_be_sampled(old), is_due(size));
-    if !(was_sampled | due) {
+    let (is_wanted, due) = (live::wants_free(old.addr()), is_due(size));
+    if !(is_wanted | due) {
         return realloc();
     }
     // Taken out first: once the block has moved, another thread may be given its address.
-    let sample = was_sampled.then(|| take_sample(old)).flatten();
+    let sample = is_wanted.then(|| freeing(old)).flatten();
     let new = realloc();
     if let Some(sample) = sample {
         settle(old, sample, new.is_null() && size != 0);
@@ -248,6 +243,11 @@ pub fn watch(rate: Option<u64>) {
 fn new_epoch() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     LAST.fetch_add(1, Relaxed) + 1
+}
+
+/// Turns on or off the counting of every free, which takes each of them off the fast path.
+pub fn count_frees(on: bool) {
+    live::want_all_frees(Local::get(), on);
 }
 
 pub(super) fn forget_in_child() {
