@@ -27,6 +27,9 @@ pub enum Waitable {
     SharedFutex,
     /// A futex that is the waiter's own, as in `parking_lot`.
     OwnFutex,
+    /// A futex with the value of std's parked thread. Rarely, readers of an `RwLock` wait on the
+    /// same value, and are then all woken at once.
+    Parked,
     /// A pthread mutex or rwlock.
     Lock,
     /// A pthread condvar, barrier, semaphore or join.
@@ -114,9 +117,10 @@ pub struct Event<'a> {
 }
 
 const ENGINES: [Engine; 3] = [Engine::Timer, Engine::Perf, Engine::KernelTick];
-const WAITABLES: [Waitable; 4] = [
+const WAITABLES: [Waitable; 5] = [
     Waitable::SharedFutex,
     Waitable::OwnFutex,
+    Waitable::Parked,
     Waitable::Lock,
     Waitable::NoLock,
 ];

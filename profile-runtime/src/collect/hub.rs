@@ -192,14 +192,12 @@ impl Hub {
                 takers.for_each(|it| it.waited(&wait, now, &stack));
                 if waitable != Waitable::NoLock && self.shares.iter().any(|it| it.lock.is_some()) {
                     let frames = &walk.frames[..walk.frames.len().min(TELLING_FRAMES)];
-                    let mut innermost = || {
-                        self.stacks
-                            .intern(&Context::default(), Walk { frames, ..walk })
-                    };
-                    let waiter = if waitable == Waitable::Lock {
-                        Detail::None
-                    } else {
-                        Detail::Waiter(innermost())
+                    let innermost = Walk { frames, ..walk };
+                    let waiter = match waitable {
+                        Waitable::Lock => Detail::None,
+                        // Hardly ever a lock's waiter, so not worth a second stack.
+                        Waitable::Parked => Detail::Waiter(stack),
+                        _ => Detail::Waiter(self.stacks.intern(&Context::default(), innermost)),
                     };
                     self.ledger.waited(wait, waiter);
                 }

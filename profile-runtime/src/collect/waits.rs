@@ -82,7 +82,9 @@ fn charge(holders: &mut Holders, wait: &Wait, waiter: &Detail, shares: &mut [Sha
         wait.start,
         wait.end,
     );
-    if parts.is_empty() {
+    if parts.is_empty() && wait.waitable == Waitable::Parked {
+        return;
+    } else if parts.is_empty() {
         nobody = Stack::named(&Context::default(), "[no release seen]");
         parts.push((&nobody, wait.end - wait.start));
     }

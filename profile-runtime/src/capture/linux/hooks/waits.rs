@@ -33,7 +33,7 @@ static SEATS: [Seat; 4096] = [const {
         since: AtomicU64::new(0),
     }
 }; 4096];
-/// How many threads wait for the pthread locks whose addresses lead here.
+/// How many threads wait for the locks whose addresses lead here.
 static CONTENDERS: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; 4096];
 
 /// Starts or stops recording, of waits and, if the flag says so, of releases.
@@ -146,15 +146,35 @@ unsafe extern "C" fn futex(
         )
     };
     match operation as c_int & !(libc::FUTEX_PRIVATE_FLAG | libc::FUTEX_CLOCK_REALTIME) {
-        libc::FUTEX_WAIT_BITSET => wait(on, Waitable::SharedFutex, real),
-        libc::FUTEX_WAIT => wait(on, Waitable::OwnFutex, real),
-        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => release(on, real, |&woken| woken > 0),
+        libc::FUTEX_WAIT_BITSET if a as u32 == u32::MAX => wait(on, Waitable::Parked, real),
+        libc::FUTEX_WAIT_BITSET => contend(on, Waitable::SharedFutex, real),
+        libc::FUTEX_WAIT => contend(on, Waitable::OwnFutex, real),
+        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET if a as u32 != 1 || is_contended(on) => {
+            release(on, real, |&woken| woken > 0)
+        }
         _ => real(),
     }
 }
 
 fn contenders(lock: usize) -> &'static AtomicU32 {
     &CONTENDERS[(lock >> 3 ^ lock >> 15) % CONTENDERS.len()]
+}
+
+#[inline(always)]
+fn is_contended(lock: usize) -> bool {
+    contenders(lock).load(SeqCst) != 0
+}
+
+/// A wait for what may be a lock. Only where there is one is a release worth its stack.
+#[inline(always)]
+fn contend<R>(lock: usize, waitable: Waitable, real: impl FnOnce() -> R) -> R {
+    if !is_on() {
+        return real();
+    }
+    contenders(lock).fetch_add(1, SeqCst);
+    let result = wait(lock, waitable, real);
+    contenders(lock).fetch_sub(1, Relaxed);
+    result
 }
 
 type TryLock<T> = unsafe extern "C" fn(*mut T) -> c_int;
@@ -167,21 +187,17 @@ fn acquire<T>(lock: *mut T, attempt: TryLock<T>, real: impl FnOnce() -> c_int) -
     }
     // SAFETY: the program gave this lock to the blocking form of the same function.
     match unsafe { attempt(lock) } {
-        libc::EBUSY => {
-            contenders(lock.addr()).fetch_add(1, Relaxed);
-            let result = wait(lock.addr(), Waitable::Lock, real);
-            contenders(lock.addr()).fetch_sub(1, Relaxed);
-            result
-        }
+        libc::EBUSY => contend(lock.addr(), Waitable::Lock, real),
         result => result,
     }
 }
 
 #[inline(always)]
 fn unlock(lock: usize, real: impl FnOnce() -> c_int) -> c_int {
-    match contenders(lock).load(Relaxed) {
-        0 => real(),
-        _ => release(lock, real, |&error| error == 0),
+    if is_contended(lock) {
+        release(lock, real, |&error| error == 0)
+    } else {
+        real()
     }
 }
 
