@@ -62,6 +62,12 @@ impl Local {
         }
     }
 
+    /// The same, where it is known to have been made.
+    #[inline(always)]
+    pub fn adopted_record(&self) -> &'static Record {
+        self.record.get()
+    }
+
     #[cold]
     fn adopt_record(&self) -> &'static Record {
         let _own = own_work();
@@ -105,7 +111,10 @@ pub(super) fn retire(local: &Local) {
 /// The record of a live thread, if it has one.
 pub fn of(tid: u32) -> &'static Record {
     let records = lock(&RECORDS);
-    let found = records.live.iter().find(|it| it.tid.get() == tid.into());
+    let found = records
+        .live
+        .iter()
+        .find(|it| it.tid.get() == u64::from(tid));
     found.unwrap_or(&&NONE)
 }
 

@@ -8,30 +8,27 @@ use std::fmt::Display;
 use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::call::Active;
+use super::call::Call;
 use super::future::Span;
-use super::task::{self, Reading};
-use super::{Mark, labels, mode};
+use super::{Mark, labels, mode, task};
 use crate::capture::local::Local;
-use crate::capture::word::Word;
 use crate::capture::{own_work, unwind};
 
 /// Holds one mark or label. It must stay where it is once it does.
 #[derive(Default)]
 pub struct Block(Option<Held>);
 
-enum Held {
-    Call(Active),
-    Span {
-        span: Span,
-        first_reading: Reading,
-        id: u32,
-        outer: u32,
-    },
-    Label {
-        id: u32,
-        outer: u32,
-    },
+struct Held {
+    what: What,
+    /// The mark or set of labels, and the one that it replaced.
+    id: u32,
+    outer: u32,
+}
+
+enum What {
+    Call(#[allow(dead_code)] Call),
+    Span(Span),
+    Label,
 }
 
 #[derive(PartialEq)]
@@ -72,23 +69,16 @@ impl Block {
 
     #[inline(never)]
     fn begin_mark(&mut self, mark: &'static Mark, site: &'static Location<'static>) {
-        self.0 = match self.home(site, &mut 0) {
-            Home::Frame => Active::begin(mark).map(Held::Call),
-            Home::Wrapper => {
-                let (record, id) = (Local::get().record(), mark.id());
-                let (outer, span) = (
-                    record.mark.replace(id.into()) as u32,
-                    Span::begin(record, id),
-                );
-                Some(Held::Span {
-                    first_reading: span.first_reading(),
-                    span,
-                    id,
-                    outer,
-                })
-            }
-            Home::Elsewhere => None,
-        };
+        let (home, local) = (self.home(site, &mut 0), Local::get());
+        if home != Home::Elsewhere && !local.does_own_work() {
+            let (record, id) = (local.record(), mark.id());
+            let outer = record.mark.replace(id.into()) as u32;
+            let what = match home {
+                Home::Wrapper => What::Span(Span::begin(record, id).0),
+                _ => What::Call(mark.call()),
+            };
+            self.0 = Some(Held { what, id, outer });
+        }
     }
 
     #[inline(never)]
@@ -99,7 +89,11 @@ impl Block {
             let outer = record.labels.get() as u32;
             let id = labels::nested(outer, label);
             record.labels.set(id.into());
-            self.0 = Some(Held::Label { id, outer });
+            self.0 = Some(Held {
+                what: What::Label,
+                id,
+                outer,
+            });
         }
     }
 
@@ -127,22 +121,22 @@ impl Block {
     }
 
     #[inline(never)]
-    fn end(&self) {
-        match &self.0 {
-            Some(Held::Call(active)) => active.end(),
-            Some(Held::Span {
-                span,
-                first_reading,
-                id,
-                outer,
-            }) => {
-                let record = Local::get().record();
-                span.end(record, *first_reading);
-                put_back(&record.mark, *id, *outer);
-            }
-            Some(Held::Label { id, outer }) => put_back(&Local::get().record().labels, *id, *outer),
-            None => {}
+    fn end(&mut self) {
+        let (Some(Held { what, id, outer }), record) = (self.0.take(), Local::get().record())
+        else {
+            return;
+        };
+        let current = if matches!(what, What::Label) {
+            &record.labels
+        } else {
+            &record.mark
+        };
+        let now = current.get();
+        if let What::Span(span) = &what {
+            span.end(span.stats(record));
         }
+        drop(what);
+        current.set(after(now, id, outer));
     }
 }
 
@@ -178,14 +172,12 @@ impl Drop for Block {
     }
 }
 
-/// Ends `id`, which replaced `outer`. Futures joined in one task can end their blocks out of order;
-/// taking the lower number then leaves nothing behind once all have ended.
-#[inline(always)]
-pub(super) fn put_back(current: &Word, id: u32, outer: u32) {
-    let (now, outer) = (current.get(), u64::from(outer));
-    current.set(if now == id.into() {
-        outer
+/// What is in force once `id`, which replaced `outer`, ends. Futures joined in one task can end
+/// their blocks out of order; taking the lower number then leaves nothing behind once all have ended.
+pub(super) fn after(now: u64, id: u32, outer: u32) -> u64 {
+    if now == u64::from(id) {
+        outer.into()
     } else {
-        now.min(outer)
-    });
+        now.min(outer.into())
+    }
 }

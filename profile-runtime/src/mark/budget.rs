@@ -120,7 +120,6 @@ impl Budget {
     /// Holds the rest of the calling function to the budget.
     pub fn call(mut self) -> Spending {
         self.open();
-        self.enter();
         Spending(self, PhantomData)
     }
 
@@ -146,6 +145,7 @@ impl Budget {
             culprits: Vec::new(),
         };
         self.audit = Some(Box::new(audit));
+        self.enter();
     }
 
     fn flip(&mut self) {
@@ -167,11 +167,14 @@ impl Budget {
         self.swap();
     }
 
-    fn leave(&mut self, done: bool) {
+    fn leave(&mut self) {
         self.swap();
         self.flip();
+    }
+
+    fn check(&mut self) {
         let _own = own_work();
-        let Some(mut audit) = self.audit.take_if(|_| done) else {
+        let Some(mut audit) = self.audit.take() else {
             return;
         };
         if audit.is_passed_by(audit.used) && !std::thread::panicking() {
@@ -222,7 +225,8 @@ impl Budget {
 
 impl Drop for Spending {
     fn drop(&mut self) {
-        self.0.leave(true);
+        self.0.leave();
+        self.0.check();
     }
 }
 
@@ -235,7 +239,11 @@ impl Role for Budget {
         self.enter();
     }
 
-    fn suspend(&mut self, _: &'static Record, done: bool) {
-        self.leave(done);
+    fn suspend(&mut self, _: &'static Record, _: bool) {
+        self.leave();
+    }
+
+    fn conclude(&mut self) {
+        self.check();
     }
 }

@@ -1,111 +1,136 @@
 //! A call of a marked function, from entry to return on one thread.
+//!
+//! A call is two words, which stay in registers. Only the outermost call of a mark on a thread is
+//! timed, so the rest of what it has to remember is in that thread's [`Stats`].
 
 use super::pace::Timing;
 use super::stats::Stats;
-use super::{Mark, edges, mode};
+use super::{Mark, edges, mode, slots};
 use crate::capture::clock;
 use crate::capture::local::Local;
-use crate::capture::record::Record;
 
 /// Ends the call when dropped.
 #[must_use]
-pub struct Call(Option<Active>);
-
-pub(super) struct Active {
-    record: &'static Record,
+pub struct Call {
     /// `None` unless the call is counted and is not recursive.
     stats: Option<&'static Stats>,
-    timing: Timing,
-    allocs: u64,
-    bytes: u64,
-    id: u32,
-    outer_mark: u32,
-    /// Nonzero if the call's start is in the trace.
-    traced_slot: u32,
-    exact: bool,
+    /// 0 if nothing recorded as it began. Else `BEGUN`, flags, its slot, and the outer mark.
+    bits: u64,
 }
+
+const BEGUN: u64 = 1 << 63;
+/// Its start is in the trace.
+const TRACED: u64 = 1 << 62;
+const EXACT: u64 = 1 << 61;
+const SLOT: u64 = (1 << slots::BITS) - 1;
 
 impl Mark {
     /// Begins a call.
     #[inline(always)]
     pub fn call(&'static self) -> Call {
-        Call(if mode::is_recording() {
-            Active::begin(self)
-        } else {
-            None
-        })
+        match mode::get() & mode::OF_CALLS {
+            0 => Call::NONE,
+            mode => begin(self, mode),
+        }
     }
+}
+
+impl Call {
+    const NONE: Self = Self {
+        stats: None,
+        bits: 0,
+    };
 }
 
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(active) = &self.0 {
-            active.end();
+        if self.bits != 0 {
+            end(self.stats, self.bits);
         }
     }
 }
 
-impl Active {
+/// The commonest modes get code of their own, without the others' branches and registers.
+#[inline(never)]
+fn begin(mark: &'static Mark, mode: u32) -> Call {
     #[inline(never)]
-    pub(super) fn begin(mark: &'static Mark) -> Option<Self> {
-        let local = Local::get();
-        if local.does_own_work() {
-            return None;
-        }
-        let (record, id) = (local.record(), mark.id());
-        let (mode, slot) = mode::for_call(mode::get(), record, id);
-        let outer_mark = record.mark.replace(id.into()) as u32;
-        let (allocs, bytes) = (local.heap.allocs.get(), local.heap.bytes.get());
-        let exact = mode & (mode::EXACT | mode::TRACE) != 0;
-
-        let (mut stats, mut timing) = (None, Timing::default());
-        if mode & mode::TIME != 0 {
-            let own = record.stats.get(slot);
-            let calls = own.calls.add(1);
-            if own.active.replace(1) == 0 {
-                (stats, timing) = (Some(own), own.begin(calls, exact));
-            }
-        }
-        let mut traced_slot = 0;
-        if mode & mode::TRACE != 0 {
-            let start = if stats.is_some() {
-                timing.start
-            } else {
-                clock::ticks()
-            };
-            traced_slot = if edges::begin(slot, start) { slot } else { 0 };
-        }
-        Some(Self {
-            record,
-            stats,
-            timing,
-            allocs,
-            bytes,
-            id,
-            outer_mark,
-            traced_slot,
-            exact,
-        })
+    fn fixed<const MODE: u32>(mark: &'static Mark) -> Call {
+        begin_in(mark, MODE)
     }
-
     #[inline(never)]
-    pub(super) fn end(&self) {
-        if self.traced_slot != 0 || self.stats.is_some() && Stats::needs_end(self.timing) {
-            let end = clock::ticks();
-            if self.traced_slot != 0 {
-                edges::end(self.traced_slot, end);
-            }
-            if let Some(stats) = self.stats {
-                stats.end(self.timing, end, self.exact);
-            }
+    fn any(mark: &'static Mark, mode: u32) -> Call {
+        begin_in(mark, mode)
+    }
+    match mode & !mode::RECORDING {
+        mode::TIME => fixed::<{ mode::TIME }>(mark),
+        mode::TRACE => fixed::<{ mode::TRACE }>(mark),
+        _ => any(mark, mode),
+    }
+}
+
+#[inline(always)]
+fn begin_in(mark: &'static Mark, mode: u32) -> Call {
+    let local = Local::get();
+    if local.does_own_work() {
+        return Call::NONE;
+    }
+    let (record, id) = (local.record(), mark.id());
+    let (mode, slot) = mode::for_call(mode, record, id);
+    let exact = mode & (mode::EXACT | mode::TRACE) != 0;
+    let mut bits = BEGUN
+        | u64::from(slot) << 32
+        | record.mark.replace(id.into())
+        | if exact { EXACT } else { 0 };
+
+    let (mut stats, mut start) = (None, None);
+    if mode & mode::TIME != 0 {
+        let own = record.stats.get(slot);
+        let calls = own.calls.add(1);
+        if own.active.get() == 0 {
+            let [began, allocs, bytes] = &own.began;
+            allocs.set(local.heap.allocs.get());
+            bytes.set(local.heap.bytes.get());
+            let timing = own.begin(calls, exact);
+            began.set(timing.start);
+            own.active.set(1 + u64::from(timing.weight));
+            (stats, start) = (Some(own), Some(timing.start));
         }
-        if let Some(stats) = self.stats {
-            let heap = &Local::get().heap;
-            let allocs = heap.allocs.get().wrapping_sub(self.allocs);
-            stats.add_allocations(allocs, heap.bytes.get().wrapping_sub(self.bytes));
-            stats.active.set(0);
+    }
+    if mode & mode::TRACE != 0 && edges::begin(slot, start.unwrap_or_else(clock::ticks)) {
+        bits |= TRACED;
+    }
+    Call { stats, bits }
+}
+
+#[inline(never)]
+fn end(stats: Option<&'static Stats>, bits: u64) {
+    let local = Local::get();
+    local.adopted_record().mark.set(bits & SLOT);
+    let slot = (bits >> 32 & SLOT) as u32;
+    let Some(stats) = stats else {
+        if bits & TRACED != 0 {
+            edges::end(slot, clock::ticks());
         }
-        super::block::put_back(&self.record.mark, self.id, self.outer_mark);
+        return;
+    };
+    let [began, allocs, bytes] = &stats.began;
+    let timing = Timing {
+        start: began.get(),
+        weight: stats.active.replace(0).wrapping_sub(1) as u32,
+    };
+    let allocs = local.heap.allocs.get().wrapping_sub(allocs.get());
+    stats.add_allocations(allocs, || local.heap.bytes.get().wrapping_sub(bytes.get()));
+    if Stats::needs_end(timing) {
+        end_timed(stats, timing, bits);
+    }
+}
+
+#[inline(never)]
+fn end_timed(stats: &Stats, timing: Timing, bits: u64) {
+    let end = clock::ticks();
+    stats.end(timing, end, bits & EXACT != 0);
+    if bits & TRACED != 0 {
+        edges::end((bits >> 32 & SLOT) as u32, end);
     }
 }

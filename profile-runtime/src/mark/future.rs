@@ -12,69 +12,98 @@ use crate::capture::{clock, in_forked_child};
 
 /// Begun and ended inside the polls of one wrapper, on any threads.
 pub(super) struct Span {
-    timing: Timing,
+    start: u64,
+    /// The wrapper's counters as it began.
+    first: Reading,
     slot: u32,
-    /// Counted, and not recursive.
-    timed: bool,
+    weight: u16,
     traced: bool,
-    exact: bool,
+    timed: Timed,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Timed {
+    /// It is not counted, or is recursive.
+    No,
+    Paced,
+    Exactly,
 }
 
 impl Span {
-    #[inline]
-    pub fn begin(record: &'static Record, id: u32) -> Self {
+    /// Also returns the calling thread's stats, if the span is timed.
+    #[inline(always)]
+    pub fn begin(record: &'static Record, id: u32) -> (Self, Option<&'static Stats>) {
         let (mode, slot) = mode::for_call(mode::get(), record, id);
         let (traced, exact) = (
             mode & mode::TRACE != 0,
             mode & (mode::EXACT | mode::TRACE) != 0,
         );
-        let stats = (mode & mode::TIME != 0).then(|| record.stats.get(slot));
-        let counted = stats.map(|it| (it, it.calls.add(1)));
-        let outermost = counted.filter(|it| it.0.active.get() == 0);
-        let timing = match outermost {
-            Some((stats, calls)) => stats.begin(calls, exact),
-            None if traced => Timing {
-                start: clock::ticks(),
-                weight: 0,
-            },
-            None => Timing::default(),
-        };
-        if timing.weight != 0 {
-            task::start_clock(timing.start);
-        }
-        Self {
-            timing,
-            slot,
-            timed: outermost.is_some(),
-            traced,
-            exact,
-        }
-    }
-
-    /// The wrapper's counters as the span begins.
-    pub fn first_reading(&self) -> Reading {
-        task::reading(self.timing.start)
-    }
-
-    #[inline]
-    pub fn end(&self, record: &'static Record, first_reading: Reading) {
-        let reads_clock = self.traced || self.timed && Stats::needs_end(self.timing);
-        let end = if reads_clock { clock::ticks() } else { 0 };
-        if self.traced {
-            edges::task(self.slot, self.timing.start, end);
-        }
-        if self.timed {
-            let stats = record.stats.get(self.slot);
-            let [busy, allocs, bytes] = task::since(task::reading(end), first_reading);
-            stats.add_allocations(allocs, bytes);
-            if reads_clock {
-                let weight = stats.end(self.timing, end, self.exact);
-                // An untimed future that proves long is taken to have waited.
-                let busy = if self.timing.weight == 0 { 0 } else { busy };
-                stats
-                    .idle
-                    .add(end.saturating_sub(self.timing.start).saturating_sub(busy) * weight);
+        let (mut timing, mut timed, mut outermost) = (Timing::default(), Timed::No, None);
+        if mode & mode::TIME != 0 {
+            let stats = record.stats.get(slot);
+            let calls = stats.calls.add(1);
+            if stats.active.get() == 0 {
+                (timing, outermost) = (stats.begin(calls, exact), Some(stats));
+                timed = if exact { Timed::Exactly } else { Timed::Paced };
             }
+        }
+        let start = if traced && timed == Timed::No {
+            clock::ticks()
+        } else {
+            timing.start
+        };
+        (
+            Self {
+                start,
+                first: task::reading(start),
+                slot,
+                weight: timing.weight as u16,
+                traced,
+                timed,
+            },
+            outermost,
+        )
+    }
+
+    /// The calling thread's stats, if the span is timed.
+    #[inline(always)]
+    pub fn stats(&self, record: &'static Record) -> Option<&'static Stats> {
+        (self.timed != Timed::No).then(|| record.stats.get(self.slot))
+    }
+
+    #[inline(always)]
+    pub fn end(&self, stats: Option<&Stats>) {
+        if let Some(stats) = stats {
+            let [_, allocs, bytes] = task::since(task::reading(0), self.first);
+            stats.add_allocations(allocs, || bytes);
+        }
+        if self.traced || stats.is_some() && Stats::needs_end(self.timing()) {
+            self.end_timed(stats);
+        }
+    }
+
+    #[inline(always)]
+    fn timing(&self) -> Timing {
+        Timing {
+            start: self.start,
+            weight: self.weight.into(),
+        }
+    }
+
+    #[inline(never)]
+    fn end_timed(&self, stats: Option<&Stats>) {
+        let end = clock::ticks();
+        if let Some(stats) = stats {
+            let weight = stats.end(self.timing(), end, self.timed == Timed::Exactly);
+            let [busy, ..] = task::since(task::reading(end), self.first);
+            stats.idle.add(
+                end.saturating_sub(self.start)
+                    .saturating_sub(busy)
+                    .wrapping_mul(weight),
+            );
+        }
+        if self.traced {
+            edges::task(self.slot, self.start, end);
         }
     }
 }
@@ -83,9 +112,9 @@ impl Span {
 pub struct Marked {
     mark: &'static Mark,
     span: Option<Span>,
+    /// During a poll: the thread's stats if the span is timed, and whether the mark was active there.
+    polled_on: Option<(&'static Stats, u64)>,
     listing: Option<Arc<Pending>>,
-    /// Whether this poll is what makes the mark active on its thread.
-    activates: bool,
 }
 
 impl Mark {
@@ -97,10 +126,17 @@ impl Mark {
             Marked {
                 mark: self,
                 span: None,
+                polled_on: None,
                 listing: None,
-                activates: false,
             },
         )
+    }
+}
+
+impl Marked {
+    #[inline(always)]
+    fn activate(&mut self, stats: Option<&'static Stats>) {
+        self.polled_on = stats.map(|it| (it, it.active.replace(1)));
     }
 }
 
@@ -110,31 +146,33 @@ impl Role for Marked {
         mode::get() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, record: &'static Record, fresh: bool) {
-        if !in_forked_child() {
-            let id = self.mark.id();
-            record.mark.set(id.into());
-            // One that began before the recording has no duration to give.
-            self.span = fresh.then(|| Span::begin(record, id));
+        if in_forked_child() {
+            return;
+        }
+        let id = self.mark.id();
+        record.mark.set(id.into());
+        // One that began before the recording has no duration to give.
+        if fresh {
+            let (span, stats) = Span::begin(record, id);
+            self.span = Some(span);
+            self.activate(stats);
         }
     }
 
-    #[inline]
     fn resume(&mut self, record: &'static Record) {
-        let timed = self.span.as_ref().filter(|it| it.timed);
-        self.activates = timed.is_some_and(|it| record.stats.get(it.slot).active.replace(1) == 0);
+        self.activate(self.span.as_ref().and_then(|it| it.stats(record)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn suspend(&mut self, record: &'static Record, done: bool) {
-        if let Some(span) = &self.span {
-            if self.activates {
-                record.stats.get(span.slot).active.set(0);
-            }
-            if done {
-                span.end(record, [0; 3]);
-            }
+        let stats = self.polled_on.map(|(stats, was_active)| {
+            stats.active.set(was_active);
+            stats
+        });
+        if let Some(span) = self.span.as_ref().filter(|_| done) {
+            span.end(stats);
         }
         if self.listing.is_some() || !done && mode::get() & mode::PENDING != 0 {
             Pending::update(&mut self.listing, self.mark.id(), record, done);

@@ -18,6 +18,9 @@ pub const PENDING: u32 = 1 << 5;
 /// The program uses labels, so futures carry them even before anything records.
 const LABELS: u32 = 1 << 6;
 
+/// The bits that concern a call on one thread.
+pub(super) const OF_CALLS: u32 = RECORDING | TIME | EXACT | TRACE | GATED;
+
 static MODE: AtomicU32 = AtomicU32::new(0);
 static TIMED_GATES: Wide = Wide::new();
 static TRACED_GATES: Wide = Wide::new();
@@ -42,10 +45,12 @@ pub(super) fn note_labels() {
     }
 }
 
+#[inline(always)]
 pub fn is_recording() -> bool {
     get() & RECORDING != 0
 }
 
+#[inline]
 pub fn counts_calls() -> bool {
     get() & (TIME | GATED) != 0
 }

@@ -35,7 +35,7 @@ static SLOTS: Mutex<Slots> = Mutex::new(Slots {
     by_gates: HashMap::with_hasher(FxBuildHasher),
 });
 
-pub(super) fn named(name: &str) -> u32 {
+pub fn named(name: &str) -> u32 {
     let mut slots = lock(&SLOTS);
     let mark = slots.all.len() as u32 + 1;
     let name = if mark < (1 << BITS) - 1 {

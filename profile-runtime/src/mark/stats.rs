@@ -36,8 +36,11 @@ impl Tally {
 /// Durations are in ticks.
 #[repr(C, align(64))]
 pub struct Stats {
-    /// Nonzero while a call is active on the thread, so that recursion is told apart.
+    /// Nonzero while a call is active on the thread, so that recursion is told apart. For a
+    /// function's call, it is one more than the call's weight.
     pub(super) active: Word,
+    /// The start of that call, and the thread's allocations and bytes then.
+    pub(super) began: [Word; 3],
     pub(super) calls: Tally,
     pub(super) pace: Pace,
     total: Tally,
@@ -82,6 +85,7 @@ impl Stats {
     fn new() -> Self {
         Self {
             active: Word::default(),
+            began: Default::default(),
             calls: Tally::default(),
             pace: Pace::default(),
             total: Tally::default(),
@@ -106,10 +110,10 @@ impl Stats {
     }
 
     #[inline(always)]
-    pub(super) fn add_allocations(&self, allocs: u64, bytes: u64) {
+    pub(super) fn add_allocations(&self, allocs: u64, bytes: impl FnOnce() -> u64) {
         if allocs != 0 {
             self.allocs.add(allocs);
-            self.bytes.add(bytes);
+            self.bytes.add(bytes());
         }
     }
 

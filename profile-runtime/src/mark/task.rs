@@ -1,64 +1,69 @@
 //! The wrapper that gives a future a mark, labels and counters of its own, whichever thread polls it.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use super::mode;
 use crate::capture::clock;
 use crate::capture::local::Local;
 use crate::capture::record::Record;
+use crate::capture::word::Word;
 
-/// Ticks, allocations and bytes allocated, as far as they passed in a future's own polls.
+/// Ticks, allocations and bytes allocated. A future's stand still between its polls, and only
+/// differences of them mean anything.
 pub(super) type Reading = [u64; 3];
 
 /// The innermost wrapper that the thread is polling.
-#[derive(Clone, Copy)]
 struct Polling {
     /// Where the future is in memory.
-    place: (usize, usize),
-    /// What the thread's own counters are ahead of the future's by.
-    lead: Reading,
-    /// Whether anything needs the ticks.
-    clocked: bool,
+    place: [Word; 2],
+    /// What the thread's own counters are ahead of the future's by. A first poll leaves it as it is.
+    lead: [Word; 3],
 }
 
 thread_local! {
-    static POLLING: Cell<Polling> = const { Cell::new(Polling { place: (0, 0), lead: [0; 3], clocked: false }) };
+    static POLLING: Polling = const { Polling { place: [const { Word::new(0) }; 2], lead: [const { Word::new(0) }; 3] } };
 }
 
-/// Turns a lead into a reading, and a reading into a lead.
-#[inline]
-fn behind_thread(by: Reading, ticks: u64) -> Reading {
-    let heap = &Local::get().heap;
-    since([ticks, heap.allocs.get(), heap.bytes.get()], by)
+#[inline(always)]
+fn swap<const N: usize>(words: &[Word; N], values: [u64; N]) -> [u64; N] {
+    std::array::from_fn(|at| words[at].replace(values[at]))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn since(now: Reading, before: Reading) -> Reading {
     std::array::from_fn(|at| now[at].wrapping_sub(before[at]))
 }
 
-/// The counters of the future being polled, `ticks` being the time.
-#[inline]
-pub(super) fn reading(ticks: u64) -> Reading {
-    behind_thread(POLLING.get().lead, ticks)
+/// The thread's own counters, `ticks` being the time.
+#[inline(always)]
+pub(super) fn of_thread(ticks: u64) -> Reading {
+    let heap = &Local::get().heap;
+    [ticks, heap.allocs.get(), heap.bytes.get()]
 }
 
-/// Has the future being polled keep count of its ticks, from `now` unless it does already.
-#[inline]
-pub(super) fn start_clock(now: u64) {
-    let mut polling = POLLING.get();
-    if !polling.clocked {
-        (polling.clocked, polling.lead[0]) = (true, now);
-        POLLING.set(polling);
+/// The counters of the future being polled, `ticks` being the time.
+#[inline(always)]
+pub(super) fn reading(ticks: u64) -> Reading {
+    since(
+        of_thread(ticks),
+        POLLING.with(|it| it.lead.each_ref().map(Word::get)),
+    )
+}
+
+/// The time at which a future suspends or resumes, if anything may want to know.
+fn ticks_if_timing() -> u64 {
+    if mode::counts_calls() {
+        clock::ticks()
+    } else {
+        0
     }
 }
 
 /// The memory of the future being polled; empty outside any wrapper.
 pub(super) fn place() -> Range<usize> {
-    let (start, end) = POLLING.get().place;
-    start..end
+    POLLING.with(|it| it.place[0].get() as usize..it.place[1].get() as usize)
 }
 
 /// What a wrapper is for. Its methods run with the future's own mark, labels and counters in force.
@@ -68,14 +73,17 @@ pub trait Role {
         false
     }
 
-    /// Precedes the first poll that was not idle. `fresh` says that it is the first of all.
+    /// Precedes the first poll that is not idle. `fresh` says that it is the first of all.
     fn begin(&mut self, record: &'static Record, fresh: bool);
 
-    /// Precedes each poll that is not idle.
+    /// Precedes each later poll.
     fn resume(&mut self, _record: &'static Record) {}
 
     /// Follows each such poll. `done` says that the future has finished, panicked or been dropped.
     fn suspend(&mut self, _record: &'static Record, _done: bool) {}
+
+    /// Follows the last `suspend`, with the thread's own context back, so it may panic.
+    fn conclude(&mut self) {}
 }
 
 #[derive(Clone, Copy)]
@@ -86,85 +94,94 @@ enum State {
     Suspended {
         mark: u32,
         labels: u32,
-        clocked: bool,
         reading: Reading,
     },
     Done,
 }
 
-/// One poll. Dropping it puts the thread's own context back.
-struct Turn<'a, R: Role> {
-    state: &'a mut State,
-    role: &'a mut R,
-    record: &'static Record,
-    outer: (u64, u64, Polling),
-    done: bool,
+/// A wrapper less its future, so that the code for it is compiled once for each role.
+struct Core<R> {
+    state: State,
+    role: R,
 }
 
-impl<'a, R: Role> Turn<'a, R> {
+/// The thread's own context, during a poll.
+struct Outer {
+    record: &'static Record,
+    mark: u64,
+    labels: u64,
+    place: [u64; 2],
+    lead: Option<Reading>,
+}
+
+impl<R: Role> Core<R> {
     #[inline(never)]
-    fn begin(state: &'a mut State, role: &'a mut R, place: (usize, usize)) -> Self {
+    fn enter(&mut self, place: [u64; 2], outer: &mut Option<Outer>) {
         let record = Local::get().record();
-        let outer = (record.mark.get(), record.labels.get(), POLLING.get());
+        let (mark, labels) = (record.mark.get(), record.labels.get());
+        let place = POLLING.with(|it| swap(&it.place, place));
+        let outer = outer.insert(Outer {
+            record,
+            mark,
+            labels,
+            place,
+            lead: None,
+        });
         if let State::Suspended {
             mark,
             labels,
-            clocked,
             reading,
-        } = *state
+        } = self.state
         {
             record.mark.set(mark.into());
             record.labels.set(labels.into());
-            let lead = behind_thread(reading, if clocked { clock::ticks() } else { 0 });
-            POLLING.set(Polling {
-                place,
-                lead,
-                clocked,
-            });
+            let lead = since(of_thread(ticks_if_timing()), reading);
+            outer.lead = Some(POLLING.with(|it| swap(&it.lead, lead)));
+            self.role.resume(record);
         } else {
-            POLLING.set(Polling {
-                place,
-                lead: behind_thread([0; 3], 0),
-                clocked: false,
-            });
-            role.begin(record, matches!(state, State::Fresh));
+            self.role.begin(record, matches!(self.state, State::Fresh));
         }
-        role.resume(record);
-        Self {
-            state,
-            role,
-            record,
-            outer,
-            done: true,
+    }
+
+    #[inline(never)]
+    fn leave(&mut self, outer: &Outer, done: bool) {
+        let record = outer.record;
+        self.role.suspend(record, done);
+        let (mark, labels) = (
+            record.mark.replace(outer.mark) as u32,
+            record.labels.replace(outer.labels) as u32,
+        );
+        if done {
+            self.state = State::Done;
+        } else {
+            self.state = State::Suspended {
+                mark,
+                labels,
+                reading: reading(ticks_if_timing()),
+            };
+        }
+        POLLING.with(|it| {
+            swap(&it.place, outer.place);
+            outer.lead.map(|lead| swap(&it.lead, lead));
+        });
+        if done {
+            self.role.conclude();
         }
     }
 }
 
+/// One poll. Dropping it puts the thread's own context back, if that was put away.
+struct Turn<'a, R: Role> {
+    core: &'a mut Core<R>,
+    outer: &'a mut Option<Outer>,
+    done: bool,
+}
+
 impl<R: Role> Drop for Turn<'_, R> {
-    #[inline(never)]
+    #[inline(always)]
     fn drop(&mut self) {
-        /// A budget's role may panic.
-        struct Restore(&'static Record, (u64, u64, Polling));
-        impl Drop for Restore {
-            #[inline(always)]
-            fn drop(&mut self) {
-                let (mark, labels, polling) = self.1;
-                self.0.mark.set(mark);
-                self.0.labels.set(labels);
-                POLLING.set(polling);
-            }
-        }
-        let (record, _restore) = (self.record, Restore(self.record, self.outer));
-        *self.state = State::Done;
-        self.role.suspend(record, self.done);
-        if !self.done {
-            let clocked = POLLING.get().clocked;
-            *self.state = State::Suspended {
-                mark: record.mark.get() as u32,
-                labels: record.labels.get() as u32,
-                clocked,
-                reading: reading(if clocked { clock::ticks() } else { 0 }),
-            };
+        if let Some(outer) = self.outer {
+            self.core.leave(outer, self.done);
         }
     }
 }
@@ -176,26 +193,23 @@ pin_project_lite::pin_project! {
         // Taken only as the wrapper is dropped.
         #[pin]
         future: Option<F>,
-        state: State,
-        role: R,
+        core: Core<R>,
     }
 
     impl<F, R: Role> PinnedDrop for Watched<F, R> {
+        #[inline(always)]
         fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            // Cancelled: the blocks that it holds open end in its own context.
-            if let State::Suspended { .. } = this.state {
-                let _turn = Turn::begin(this.state, this.role, place_of(&*this.future));
-                this.future.set(None);
+            if let State::Suspended { .. } = this.core.state {
+                this.cancel();
             }
         }
     }
 }
 
 #[inline(always)]
-fn place_of<T>(future: &T) -> (usize, usize) {
+fn place_of<T>(future: &T) -> [u64; 2] {
     let start = std::ptr::from_ref(future).addr();
-    (start, start + size_of::<T>())
+    [start as u64, (start + size_of::<T>()) as u64]
 }
 
 impl<F, R: Role> Watched<F, R> {
@@ -203,9 +217,24 @@ impl<F, R: Role> Watched<F, R> {
     pub(super) fn new(future: F, role: R) -> Self {
         Self {
             future: Some(future),
-            state: State::Fresh,
-            role,
+            core: Core {
+                state: State::Fresh,
+                role,
+            },
         }
+    }
+
+    /// The blocks that the future holds open end in its own context.
+    #[cold]
+    fn cancel(self: Pin<&mut Self>) {
+        let mut this = self.project();
+        let turn = Turn {
+            core: this.core,
+            outer: &mut None,
+            done: true,
+        };
+        turn.core.enter(place_of(&*this.future), turn.outer);
+        this.future.set(None);
     }
 }
 
@@ -220,18 +249,20 @@ impl<F: Future, R: Role> Future for Watched<F, R> {
         let Some(future) = this.future.as_pin_mut() else {
             return Poll::Pending;
         };
-        let mut turn = None;
-        match this.state {
-            State::Fresh | State::Unwatched if this.role.is_idle() => {
-                *this.state = State::Unwatched
+        let mut turn = Turn {
+            core: this.core,
+            outer: &mut None,
+            done: true,
+        };
+        match turn.core.state {
+            State::Fresh | State::Unwatched if turn.core.role.is_idle() => {
+                turn.core.state = State::Unwatched
             }
             State::Done => {}
-            _ => turn = Some(Turn::begin(this.state, this.role, place)),
+            _ => turn.core.enter(place, turn.outer),
         }
         let poll = future.poll(context);
-        if let Some(turn) = &mut turn {
-            turn.done = poll.is_ready();
-        }
+        turn.done = poll.is_ready();
         poll
     }
 }
