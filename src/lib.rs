@@ -62,6 +62,10 @@
 //! | `svg` | flame graphs, for targets that end in `.svg` |
 //! | `push` | the Pyroscope client |
 //! | `serde` | [`Config`] from a config file |
+//! | `log` | messages go to the `log` crate; to stderr still, when no logger takes them |
+//! | `tracing` | `Layer`, which makes spans marks |
+//! | `criterion` | `CriterionProfiler`, which records each benchmark under `--profile-time` |
+//! | `axum` | `router`, the `/debug/pprof/` endpoints as a `Router` |
 #![forbid(unsafe_code)]
 
 #[doc(hidden)]
@@ -80,5 +84,7 @@ mod manual {
 
 #[doc = include_str!("attribute.md")]
 pub use profiled_macros::profiled;
+#[cfg(any(feature = "axum", feature = "criterion", feature = "tracing"))]
+pub use profiled_runtime::ecosystem::*;
 pub use profiled_runtime::{Alloc, Error, Guard, Labeled, Recording, start};
 pub use profiled_spec::{Config, Error as SpecError, Kind, OnLimit, Scope, Signal};

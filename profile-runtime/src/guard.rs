@@ -28,8 +28,23 @@ pub fn start(config: impl Into<Config>) -> Result<Guard, Error> {
 fn start_config(config: &Config) -> Result<Guard, Error> {
     #[cfg(recording)]
     let _own = own_work();
-    let plans = allowed(config.plans().map_err(Error::new)?);
+    Guard::new(plans_of(config)?, true)
+}
+
+/// As [`start`], with default and relative targets under `directory`.
+#[cfg(all(recording, feature = "criterion"))]
+pub(crate) fn start_in(config: &Config, directory: &std::path::Path) -> Result<Guard, Error> {
+    let _own = own_work();
+    let mut plans = plans_of(config)?;
+    for plan in &mut plans {
+        plan.dir = Some(directory.join(plan.dir.take().unwrap_or_default()));
+    }
     Guard::new(plans, true)
+}
+
+/// The recordings of `config` that may run.
+pub(crate) fn plans_of(config: &Config) -> Result<Vec<Plan>, Error> {
+    Ok(allowed(config.plans().map_err(Error::new)?))
 }
 
 /// What `profile!` with a run-time spec expands to: mistakes are printed, and the rest runs.

@@ -6,6 +6,8 @@ mod alloc;
 mod capture;
 #[cfg(recording)]
 mod collect;
+#[cfg(recording)]
+pub mod ecosystem;
 mod error;
 mod finished;
 #[cfg(recording)]

@@ -5,11 +5,35 @@ use std::io::Write as _;
 
 /// Prints `profiled: MESSAGE` as one line.
 pub(crate) fn warn(message: fmt::Arguments<'_>) {
-    text(&line(message));
+    let line = line(message);
+    #[cfg(feature = "log")]
+    if logged(log::Level::Warn, line.trim_start_matches("profiled: ")) {
+        return;
+    }
+    print(&line);
 }
 
 /// Prints text that is already laid out, and safe for a terminal.
+#[cfg_attr(not(recording), allow(dead_code))]
 pub(crate) fn text(text: &str) {
+    #[cfg(feature = "log")]
+    if logged(log::Level::Info, text) {
+        return;
+    }
+    print(text);
+}
+
+/// Whether a logger took the message. One may panic at exit, when its thread-locals are gone.
+#[cfg(feature = "log")]
+fn logged(level: log::Level, text: &str) -> bool {
+    let log = || {
+        let is_taken = log::log_enabled!(target: "profiled", level);
+        is_taken.then(|| log::log!(target: "profiled", level, "{}", text.trim_end()))
+    };
+    matches!(std::panic::catch_unwind(log), Ok(Some(())))
+}
+
+fn print(text: &str) {
     #[cfg(recording)]
     let mut out = crate::capture::files::Stderr;
     #[cfg(not(recording))]

@@ -13,6 +13,8 @@ mod site;
 pub mod slots;
 pub mod stats;
 mod task;
+#[cfg(feature = "tracing")]
+pub mod visits;
 
 pub use block::Block;
 pub use budget::Budget;

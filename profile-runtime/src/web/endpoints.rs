@@ -16,7 +16,7 @@ use crate::error::Errors;
 use crate::trace::Stream;
 use crate::{go, lock, output, say};
 
-pub(super) const ROOT: &str = "/debug/pprof/";
+pub(crate) const ROOT: &str = "/debug/pprof/";
 
 /// The kinds that are recorded for as long as the server runs.
 const CUMULATIVE: [Kind; 3] = [Kind::Mem, Kind::Lock, Kind::Block];

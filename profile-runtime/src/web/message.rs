@@ -76,7 +76,7 @@ impl Response {
     }
 
     /// `X-Go-Pprof` makes `go tool pprof` show the message.
-    pub(super) fn error(status: u16, message: &str) -> Self {
+    pub(crate) fn error(status: u16, message: &str) -> Self {
         Self {
             status,
             ..Self::text(format!("{}\n", escape::terminal(message))).with("X-Go-Pprof", "1")

@@ -21,8 +21,10 @@ use std::time::Duration;
 use profiled_spec::{Plan, web_address};
 
 use self::connections::Connections;
-use self::endpoints::Endpoints;
+pub(crate) use self::endpoints::{Endpoints, ROOT};
 use self::host::Hosts;
+#[cfg(feature = "axum")]
+pub(crate) use self::message::{Request, Response};
 use crate::capture::accept::Interrupter;
 use crate::error::{Error, Errors};
 use crate::{capture, say};
