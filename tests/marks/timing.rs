@@ -49,6 +49,14 @@ fn one_long_call_among_ten_million_is_the_max() {
 }
 
 #[test]
+fn slow_calls_too_rare_to_sample_are_in_the_total() {
+    for [every, slow_ns] in [["10", "300000"], ["30", "1000000"], ["100", "3000000"]] {
+        let run = scenario(SAMPLED, &["rare_calls", every, slow_ns]).run();
+        assert_within_bounds(&run, &row(&run, "usually_fast"), "total_ns");
+    }
+}
+
+#[test]
 fn recursion_adds_to_the_calls_and_not_to_the_total() {
     for spec in TIMINGS {
         let run = scenario(spec, &["recursion"]).run();

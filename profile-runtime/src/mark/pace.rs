@@ -6,6 +6,10 @@
 //!
 //! Long calls are not left to chance. A thread of ours publishes a coarse clock; a call that sees
 //! it move reads the real one, and takes the last timed call as its start.
+//!
+//! Slow calls, between those and the usual ones, may be too rare for any sample. One never stands
+//! for others, and the coarse clock tells how much time those in gaps took: while that is more than
+//! a small share of the total, no gaps are left.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -19,6 +23,10 @@ use crate::capture::{clock, queue};
 pub const COARSE_STEP: Duration = Duration::from_millis(2);
 /// A call this long is always recorded, and stands for itself alone.
 const LONG: Duration = Duration::from_millis(5);
+/// A call this slow stands for itself alone, if it is timed.
+const SLOW: Duration = Duration::from_micros(250);
+/// The share of the total that may be lost with slow calls in gaps.
+const MOST_MISSED: f64 = 0.02;
 /// Calls that come faster than this would lose over 1% to the clock.
 const HOT: Duration = Duration::from_micros(3);
 const LONGEST_MEAN_GAP: f64 = 128.0;
@@ -33,6 +41,8 @@ struct Shared {
     coarse: Word,
     /// [`LONG`] in ticks.
     long: Word,
+    /// [`SLOW`] in ticks.
+    slow: Word,
     /// Counts the moments at which some recording began afresh.
     epoch: Word,
 }
@@ -40,6 +50,7 @@ struct Shared {
 static SHARED: Shared = Shared {
     coarse: Word::new(0),
     long: Word::new(u64::MAX),
+    slow: Word::new(u64::MAX),
     epoch: Word::new(0),
 };
 static COARSE_WANTED: AtomicBool = AtomicBool::new(false);
@@ -57,6 +68,7 @@ pub fn set_coarse_clock(ticks: Option<u64>) {
 /// Has every mark earn its gaps again, as earlier calls say nothing of a new total's error.
 pub fn begin_afresh() {
     SHARED.long.set(clock::to_ticks(LONG));
+    SHARED.slow.set(clock::to_ticks(SLOW));
     SHARED.epoch.add(1);
 }
 
@@ -78,12 +90,15 @@ pub struct Pace {
     stamp: Word,
     /// The length of the gap; 0 while every call is timed.
     gap: Word,
-    /// The last duration that was not long.
+    /// The last duration that was not slow.
     last: Word,
-    /// Of those durations: their number, and the bits of their sum and of their sum of squares.
+    /// Of those durations: their number, and the bits of their sum, to which slow calls add too,
+    /// and of their sum of squares.
     count: Word,
     sum: Word,
     squares: Word,
+    /// About how many ticks the slow calls in gaps took.
+    missed: Word,
     mean_gap: Word,
     epoch: Word,
     /// The count of calls and the time, at the last review.
@@ -162,12 +177,13 @@ impl Stats {
     pub(super) fn end(&self, timing: Timing, end: u64, exact: bool) -> u64 {
         let ticks = end.saturating_sub(timing.start);
         let mut weight = u64::from(timing.weight);
-        if ticks >= SHARED.long.get() {
-            weight = 1;
-        } else if weight == 0 {
-            return 0;
-        } else if !exact {
+        if ticks >= SHARED.slow.get() {
+            weight = self.pace.weigh_slow(ticks, weight != 0);
+        } else if weight != 0 && !exact {
             self.pace.learn(ticks, weight, end);
+        }
+        if weight == 0 {
+            return 0;
         }
         self.add_duration(ticks.saturating_sub(clock::read_cost()), weight);
         weight
@@ -186,9 +202,24 @@ impl Pace {
             .set((float(&self.squares) + part * ticks as i64 as f64).to_bits());
     }
 
+    /// How many calls a slow one stands for.
+    #[cold]
+    fn weigh_slow(&self, ticks: u64, is_timed: bool) -> u64 {
+        if ticks >= SHARED.long.get() {
+            return 1;
+        }
+        if is_timed {
+            self.sum.set((float(&self.sum) + ticks as f64).to_bits());
+        } else {
+            // Of calls shorter than a step, one is noticed for each step that they take together.
+            self.missed.add(ticks.max(clock::to_ticks(COARSE_STEP)));
+        }
+        is_timed.into()
+    }
+
     fn review(&self, calls: u64) {
         if self.epoch.replace(SHARED.epoch.get()) != self.epoch.get() {
-            [&self.count, &self.sum, &self.squares]
+            [&self.count, &self.sum, &self.squares, &self.missed]
                 .iter()
                 .for_each(|it| it.set(0));
         }
@@ -197,7 +228,7 @@ impl Pace {
         let took = now.wrapping_sub(self.reviewed[1].replace(now)) as f64;
         let sum = float(&self.sum);
         let is_hot = took < recent * hot && sum < self.count.get() as f64 * hot;
-        let mut mean = if is_hot {
+        let mut mean = if is_hot && self.missed.get() as f64 <= MOST_MISSED * sum {
             1.0 + VARIANCE * sum * sum / float(&self.squares)
         } else {
             1.0
