@@ -132,7 +132,7 @@ fn announcement(address: SocketAddr) -> String {
     } else {
         " beyond loopback: whoever can reach that port can profile this program"
     };
-    format!("serving http://{address}{}{warning}", endpoints::ROOT)
+    format!("serving http://{address}{}{warning}", ROOT)
 }
 
 #[cfg(test)]
