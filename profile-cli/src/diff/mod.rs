@@ -17,7 +17,7 @@ use verdict::Verdict;
 
 /// The standard deviations that hold 95% of the noise, both ways.
 const USUAL_NOISE: f64 = 1.96;
-const MOST_REGRESSIONS: usize = 20;
+const MOST_REGRESSIONS: usize = 10;
 
 /// One function in both profiles.
 struct Change {
@@ -213,15 +213,10 @@ fn conclude(
             format!("no function grew by more than {limit} beyond noise"),
         ),
         Some(Verdict::Regressed(grown)) => {
-            let mut list = format!("{} grew by more than {limit} beyond noise", grown.len());
-            for Change { name, base, new } in grown.into_iter().take(MOST_REGRESSIONS) {
-                let _ = write!(
-                    list,
-                    "\n  {}: {}",
-                    escape::terminal(name),
-                    sentence(base.cum, new.cum, unit)
-                );
-            }
+            let list = format!(
+                "growth of more than {limit} beyond noise{}",
+                regressions(&grown, unit)
+            );
             (1, AnsiColor::Red, "failed", list)
         }
         Some(Verdict::TooFewSamples(shortfall)) => {
@@ -247,6 +242,27 @@ fn conclude(
     let style = colour.on_default().bold();
     let _ = writeln!(text, "{style}{word}{style:#}: {rest}");
     status
+}
+
+/// A line for each of the program's functions that grew. The standard library's grow along with
+/// them, so those are listed only if no other did.
+fn regressions(grown: &[&Change], unit: &str) -> String {
+    let only_platform = grown.iter().all(|change| change.new.is_platform);
+    let listed = grown
+        .iter()
+        .filter(|change| only_platform || !change.new.is_platform);
+    let line = |Change { name, base, new }: &&Change| {
+        format!(
+            "\n  {}: {}",
+            escape::terminal(name),
+            sentence(base.cum, new.cum, unit)
+        )
+    };
+    let mut lines: Vec<String> = listed.take(MOST_REGRESSIONS).map(line).collect();
+    if lines.len() < grown.len() {
+        lines.push(format!("\n  and {} more", grown.len() - lines.len()));
+    }
+    lines.concat()
 }
 
 /// One profile whose two sample types are a column of each of these, times a factor.

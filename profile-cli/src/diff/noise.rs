@@ -3,7 +3,7 @@
 //! A value that rests on `k` samples is taken as Poisson: its variance is its square over `k`.
 
 use profiled_format::frames::Frames;
-use profiled_format::{Profile, SAMPLES_TAKEN, Text};
+use profiled_format::{Origin, Profile, SAMPLES_TAKEN, Text};
 use rustc_hash::FxHashMap;
 
 /// No stack of a real profile is the rarest and still has this many samples: values that large, in
@@ -43,6 +43,8 @@ impl Estimate {
 pub struct Cost {
     pub flat: f64,
     pub cum: Estimate,
+    /// Whether it belongs to the standard library or the system.
+    pub is_platform: bool,
 }
 
 /// One sample type of one profile, by function.
@@ -57,7 +59,16 @@ impl Costs {
     pub fn of(profile: &Profile, index: usize) -> Self {
         let frames = Frames::of(profile);
         let counter = sample_counter(profile, index);
-        let mut costs = vec![(Cost::default(), usize::MAX); frames.names.len()];
+        let unspent = |origin| Cost {
+            is_platform: matches!(origin, Origin::Std | Origin::System),
+            ..Cost::default()
+        };
+        // Beside each cost is the last row that its `cum` counts, so that recursion counts once.
+        let mut costs: Vec<(Cost, usize)> = frames
+            .origins(profile)
+            .into_iter()
+            .map(|origin| (unspent(origin), usize::MAX))
+            .collect();
         let mut total = Estimate::default();
         for (row, sample) in profile.samples.iter().enumerate() {
             let value = sample.values[index] as f64;
@@ -91,10 +102,8 @@ impl Costs {
     pub fn scale(&mut self, factor: f64) {
         self.total = self.total.scaled(factor);
         for cost in self.functions.values_mut() {
-            *cost = Cost {
-                flat: cost.flat * factor,
-                cum: cost.cum.scaled(factor),
-            };
+            cost.flat *= factor;
+            cost.cum = cost.cum.scaled(factor);
         }
     }
 }

@@ -65,7 +65,9 @@ fn diff_tells_a_regression_from_a_rerun() {
     assert_eq!(outcome.status, 1, "{}", outcome.stdout);
     let verdict = outcome.stdout.split_once("failed: ").unwrap().1;
     assert!(
-        verdict.contains("command::parse") && !verdict.contains("command::score"),
+        verdict.contains("command::parse")
+            && !verdict.contains("command::score")
+            && !verdict.contains("lang_start"),
         "{verdict}"
     );
 }
