@@ -17,10 +17,13 @@ export function el(selector, attributes = {}, ...children) {
   return element;
 }
 
+/** A dependency's crate, where its short name doesn't tell. */
+export const crateNote = (fn) =>
+  fn.origin === "dependency" && !fn.short.startsWith(`${fn.crate}::`) ? fn.crate : "";
+
 /** A function's short name after the colour of its origin, with the full name on hover. */
 export function nameOf(fn) {
-  const namesCrate = fn.origin === "dependency" && !fn.short.startsWith(fn.crate);
-  const crate = namesCrate && el("small", {}, ` ${fn.crate}`);
+  const crate = crateNote(fn) && el("small", {}, ` ${fn.crate}`);
   return el("span.name", { title: fn.name }, el(`i.swatch.${fn.origin}`), fn.short, crate);
 }
 

@@ -1,11 +1,19 @@
 // Draws a call tree as a flame graph, root on top, and answers the mouse and the keyboard.
 
-import { el, hideTooltip, showTooltip } from "./dom.js";
+import { crateNote, el, hideTooltip, showTooltip } from "./dom.js";
 import { amount, percent } from "./units.js";
 
 const ROW = 20;
 const PADDING = 5;
-const COLOURS = ["own", "dependency", "std", "system", "match", "ink", "accent", "wash"];
+const DEPENDENCY_SHADES = ["dependency", "dependency-2", "dependency-3"];
+const COLOURS = [...DEPENDENCY_SHADES, "own", "std", "system", "match", "ink", "accent", "wash"];
+
+/** Shades of one colour show where a call crosses from one dependency into another. */
+function colourOf(fn) {
+  if (fn?.origin !== "dependency") return fn?.origin ?? "wash";
+  const hash = Array.from(fn.crate).reduce((sum, letter) => sum + letter.codePointAt(0), 0);
+  return DEPENDENCY_SHADES[hash % DEPENDENCY_SHADES.length];
+}
 
 export class Flame {
   #rows = [];
@@ -127,7 +135,7 @@ export class Flame {
     const found = matches?.[node.id];
     const faded = !found && (matches || node.depth < focus.depth);
     context.globalAlpha = faded ? 0.4 : 1;
-    context.fillStyle = colours[found ? "match" : (node.fn?.origin ?? "wash")];
+    context.fillStyle = colours[found ? "match" : colourOf(node.fn)];
     context.fillRect(x, y, width > 2 ? width - 1 : width * 0.7, ROW - 1);
     context.globalAlpha = faded ? 0.7 : 1;
     context.fillStyle = colours.ink;
@@ -156,5 +164,7 @@ export class Flame {
     if (spare < 24) return;
     context.globalAlpha *= 0.7;
     context.fillText(figures, x + room - widthOf(figures), y);
+    const crate = node.fn ? crateNote(node.fn) : "";
+    if (widthOf(crate) + 24 < spare) context.fillText(crate, x + widthOf(label) + PADDING, y);
   }
 }
