@@ -151,8 +151,9 @@ impl Program {
 }
 
 /// The compiler writes these into whichever crate declares the global allocator.
-fn is_allocator_shim(name: &str) -> bool {
-    name.starts_with("__rust_") || name.contains("::__rust_")
+pub(crate) fn is_allocator_shim(name: &str) -> bool {
+    let last = name.rsplit(':').next().unwrap_or(name);
+    (last.starts_with("__rust_") || last.starts_with("__rdl_")) && last.contains("alloc")
 }
 
 fn is_stand_in(name: &str) -> bool {
@@ -170,6 +171,7 @@ fn is_std(name: &str, package: &str, file: &str) -> bool {
         None => !name.starts_with("main."),
     };
     STD_CRATES.contains(&package)
+        || name.starts_with("__rust")
         || name.starts_with("runtime.")
         || (file.ends_with(".go") && is_go_std())
 }

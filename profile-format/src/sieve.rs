@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Profile, Sample, Samples};
+use crate::{Profile, Sample, Samples, origin};
 
 /// What a function is to the profiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,13 +31,7 @@ impl Part {
         {
             let wraps = name.contains("poll") || name.contains("run_thread");
             if wraps { Self::Wrapper } else { Self::Ours }
-        } else if is_in(&[
-            "__rustc::__r",
-            "__rust_alloc",
-            "__rust_realloc",
-            "__rust_dealloc",
-            "__rdl_",
-        ]) && name.contains("alloc")
+        } else if origin::is_allocator_shim(name)
             || is_in(&["alloc::alloc::", "std::sys::alloc::", "std::alloc::System"])
             || is_from(&["library/alloc/src/alloc.rs", "library/std/src/sys/alloc/"])
         {
@@ -167,6 +161,14 @@ mod tests {
     fn neither_we_nor_a_shim_are_a_leaf() {
         let stack = "core::ptr::read+profiled_runtime::sample __rustc::__rust_alloc+alloc::alloc::alloc+alloc::vec::grow app::main";
         assert_eq!(shown(stack), "alloc::vec::grow app::main");
+    }
+
+    #[test]
+    fn an_inlined_shim_is_known_under_any_path() {
+        assert_eq!(
+            shown("app::__rust_alloc+app::load app::main"),
+            "app::load app::main"
+        );
     }
 
     #[test]
