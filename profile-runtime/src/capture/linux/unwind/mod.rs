@@ -8,6 +8,7 @@ mod frame;
 mod memory;
 mod shortcuts;
 mod sleeper;
+mod spare_stack;
 mod workbench;
 
 pub(super) use code::{Code, Tables};
@@ -43,7 +44,7 @@ pub fn from_caller<R>(local: &Local, mut take: impl FnMut(Walk<'_>) -> R) -> R {
     taken.unwrap_or_else(|| take(Walk::NONE))
 }
 
-fn walk_own<'a>(bench: &'a mut workbench::Workbench, local: &Local, from: &Registers) -> Walk<'a> {
+fn walk_own<'a>(bench: &'a mut workbench::Taken<'_>, local: &Local, from: &Registers) -> Walk<'a> {
     let mut memory = StackMemory::new(local, from.sp);
     bench.walk(*from, &mut |address| memory.read(address), |_| false)
 }

@@ -1,40 +1,44 @@
-//! A pool of all that one unwind needs: a cache, a buffer, and a stack to run on, so that a thread
-//! near the end of its own stack is never pushed over it.
+//! A pool of all that one unwind needs: caches, a buffer and a spare stack.
 //!
 //! [`with`] runs in signal handlers: it only uses atomics.
 
 use std::cell::UnsafeCell;
-use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use framehop::{CacheNative, FrameAddress, MustNotAllocateDuringUnwind, Unwinder};
 
 use super::shortcuts::{Read, Shortcuts, Step};
+use super::spare_stack::SpareStack;
 use super::{Code, MOST_FRAMES, Walk};
-use crate::capture::os;
-use crate::capture::arch::{self, Registers};
+use crate::capture::arch::Registers;
 use crate::capture::queue::BELL;
 use crate::lock;
 
-/// Only the pages that get used take memory. A debug build needs tens of kilobytes, and a
-/// budget calls the program's allocator here.
-const STACK_BYTES: usize = 1 << 20;
+struct Workbench {
+    stack: SpareStack,
+    tools: Tools,
+}
 
-pub struct Workbench {
+struct Tools {
     code: Arc<Code>,
     cache: CacheNative<MustNotAllocateDuringUnwind>,
     shortcuts: Shortcuts,
     frames: [u64; MOST_FRAMES],
 }
 
+/// A workbench that the calling thread has taken.
+pub struct Taken<'a> {
+    stack: &'a SpareStack,
+    tools: &'a mut Tools,
+}
+
 struct Place {
     taken: AtomicBool,
-    stack_top: usize,
     bench: UnsafeCell<Workbench>,
 }
 
-// SAFETY: `bench` and the stack are only touched by the thread that set `taken`.
+// SAFETY: `bench` is only touched by the thread that set `taken`.
 unsafe impl Sync for Place {}
 
 static PLACES: [OnceLock<Box<Place>>; 512] = [const { OnceLock::new() }; 512];
@@ -54,47 +58,43 @@ impl Place {
     }
 }
 
-/// Runs `work` at a free workbench, on its stack. `work` must not panic.
-///
-/// Signals must be blocked. If the caller is in a handler on the alternate stack, the kernel would
-/// put the next signal's frame on top of that handler's. And a handler of the program's, such as a
-/// garbage collector's, expects to find the thread on a stack that it knows.
-pub fn with<R>(mut work: impl FnMut(&mut Workbench) -> R) -> Option<R> {
+/// Runs `work` at a free workbench, all on its spare stack, for a signal handler. Signals must be
+/// blocked, and `work` must not panic.
+pub fn with<R>(mut work: impl FnMut(&mut Taken<'_>) -> R) -> Option<R> {
     let mut result = None;
-    with_any(&mut |bench| result = Some(work(bench)));
+    with_any(&mut |bench| {
+        let stack = bench.stack;
+        stack.run_with_signals_blocked(&mut || result = Some(work(bench)));
+    });
     result
 }
 
-/// As [`with`], but blocks signals itself, and gives preempted holders some chances to finish.
-pub fn with_patience<R>(mut work: impl FnMut(&mut Workbench) -> R) -> Option<R> {
-    (0..200).find_map(|attempt| {
-        if attempt > 0 {
-            std::thread::yield_now();
+/// Runs `work` at a workbench, giving preempted holders some chances to finish. Only steps that are
+/// not yet known take the spare stack.
+pub fn with_patience<R>(mut work: impl FnMut(&mut Taken<'_>) -> R) -> Option<R> {
+    let mut result = None;
+    for _ in 0..200 {
+        with_any(&mut |bench| result = Some(work(bench)));
+        if result.is_some() {
+            break;
         }
-        os::without_signals(|| with(&mut work))
-    })
+        std::thread::yield_now();
+    }
+    result
 }
 
-fn with_any(work: &mut dyn FnMut(&mut Workbench)) {
-    type Job<'a> = (&'a mut dyn FnMut(&mut Workbench), &'a mut Workbench);
-    unsafe extern "C" fn run(job: *mut c_void) {
-        // SAFETY: this is the pointer passed below.
-        let (work, bench) = unsafe { &mut *job.cast::<Job<'_>>() };
-        work(bench);
-    }
+fn with_any(work: &mut dyn FnMut(&mut Taken<'_>)) {
     // Each processor starts at a workbench of its own, which is then in its cache.
     // SAFETY: `sched_getcpu` only reads.
-    let first = unsafe { libc::sched_getcpu() } as usize % COUNT.load(Acquire).max(1);
+    let first = unsafe { libc::sched_getcpu() } as usize % PLACES.len();
     let own = PLACES[first].get().map(|place| &**place);
     let Some(place) = own.into_iter().chain(places()).find(|it| it.try_take()) else {
         SHORT.store(true, Relaxed);
         return BELL.ring();
     };
-    // SAFETY: this thread has taken the place, so the workbench and its stack are its alone.
-    unsafe {
-        let mut job: Job<'_> = (work, &mut *place.bench.get());
-        arch::call_on_stack((&raw mut job).cast(), run, place.stack_top as *mut u8);
-    }
+    // SAFETY: this thread has taken the place, so the workbench is its alone.
+    let Workbench { stack, tools } = unsafe { &mut *place.bench.get() };
+    work(&mut Taken { stack, tools });
     place.taken.store(false, Release);
 }
 
@@ -109,7 +109,7 @@ pub fn publish(code: Code) {
         if crate::capture::queue::wait_until(std::time::Duration::from_secs(1), || place.try_take())
         {
             // SAFETY: this thread has taken the place.
-            let bench = unsafe { &mut *place.bench.get() };
+            let bench = unsafe { &mut (*place.bench.get()).tools };
             bench.code = code.clone();
             bench.shortcuts.clear();
             place.taken.store(false, Release);
@@ -134,43 +134,27 @@ pub fn add_if_short() {
 
 fn add(code: &Arc<Code>, more: usize) {
     for slot in PLACES.iter().skip(COUNT.load(Relaxed)).take(more) {
-        let Some(stack_top) = map_stack() else { return };
-        let bench = UnsafeCell::new(Workbench {
+        let Some(stack) = SpareStack::new() else {
+            return;
+        };
+        let tools = Tools {
             code: code.clone(),
             cache: CacheNative::new_in(),
             shortcuts: Shortcuts::new(),
             frames: [0; MOST_FRAMES],
-        });
-        let taken = AtomicBool::new(false);
-        slot.get_or_init(|| {
-            Box::new(Place {
-                taken,
-                stack_top,
-                bench,
-            })
-        });
+        };
+        let (taken, bench) = (
+            AtomicBool::new(false),
+            UnsafeCell::new(Workbench { stack, tools }),
+        );
+        slot.get_or_init(|| Box::new(Place { taken, bench }));
         COUNT.fetch_add(1, Release);
     }
 }
 
-/// The end of a new stack, which has a guard at its start.
-fn map_stack() -> Option<usize> {
-    const GUARD: usize = 1 << 16;
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-    let access = libc::PROT_READ | libc::PROT_WRITE;
-    // SAFETY: maps fresh memory, and protects a part of that memory only.
-    unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), STACK_BYTES, access, flags, -1, 0);
-        (start != libc::MAP_FAILED).then(|| {
-            libc::mprotect(start, GUARD, libc::PROT_NONE);
-            start as usize + STACK_BYTES
-        })
-    }
-}
-
-impl Workbench {
+impl Taken<'_> {
     pub fn code(&self) -> Arc<Code> {
-        self.code.clone()
+        self.tools.code.clone()
     }
 
     /// Unwinds from `from`. Where a step fails, `repair` may change the registers and ask for
@@ -182,22 +166,26 @@ impl Workbench {
         read: &mut impl FnMut(u64) -> Result<u64, ()>,
         mut repair: impl FnMut(&mut Registers) -> bool,
     ) -> Walk<'_> {
-        let Self {
+        let Tools {
             code,
             cache,
             shortcuts,
             frames,
-        } = self;
+        } = &mut *self.tools;
         let (mut at, mut depth, mut complete) = (from, 0, false);
         while let Some(frame) = frames.get_mut(depth) {
             // A caller is looked up inside its call instruction, and may step otherwise than a leaf.
             let is_leaf = depth == 0;
             *frame = at.pc.wrapping_sub((!is_leaf).into());
-            let learn = || Step::learn(at.pc, |at, read| unwind(code, cache, at, is_leaf, read));
+            let learn = || {
+                Step::learn(at.pc, |at, read| {
+                    unwind(self.stack, code, cache, at, is_leaf, read)
+                })
+            };
             let shortcut = shortcuts.get(at.pc << 1 | u64::from(is_leaf), learn);
             let mut step = shortcut.take(at, read);
             if step.is_err() {
-                step = unwind(code, cache, at, is_leaf, read);
+                step = unwind(self.stack, code, cache, at, is_leaf, read);
                 let mut repaired = at;
                 if step.is_err() && repair(&mut repaired) {
                     at = repaired;
@@ -226,6 +214,7 @@ impl Workbench {
 /// The unwinder's step from one frame to its caller, if it has one.
 #[inline(never)]
 fn unwind(
+    stack: &SpareStack,
     code: &Code,
     cache: &mut CacheNative<MustNotAllocateDuringUnwind>,
     from: Registers,
@@ -237,11 +226,14 @@ fn unwind(
         false => FrameAddress::from_return_address(from.pc).ok_or(())?,
     };
     let mut registers = from.for_unwinder();
-    let caller = code
-        .unwinder
-        .unwind_frame(address, &mut registers, cache, &mut read)
-        .map_err(drop)?;
-    Ok(caller
+    let mut step = Err(());
+    stack.run(&mut || {
+        step = code
+            .unwinder
+            .unwind_frame(address, &mut registers, cache, &mut read)
+            .map_err(drop)
+    });
+    Ok(step?
         .filter(|&pc| pc != 0)
         .map(|pc| Registers::from_unwinder(pc, &registers)))
 }
