@@ -51,10 +51,10 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Alloc<A> {
     #[inline(always)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        let call = move || unsafe { self.0.dealloc(block, layout) };
+        let call = move |block, layout| unsafe { self.0.dealloc(block, layout) };
         #[cfg(recording)]
-        let call = || heap::free(block, call);
-        call();
+        let call = |block, layout| heap::free(block, layout, call);
+        call(block, layout);
     }
 
     #[inline(always)]

@@ -106,21 +106,22 @@ pub fn allocate(size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
     }
 }
 
-/// Records the free that `dealloc` makes.
+/// Records the free that `dealloc` makes. Its arguments pass through here, as a closure that held
+/// them would be written to memory on every call.
 #[inline(always)]
-pub fn free(block: *mut u8, dealloc: impl FnOnce()) {
+pub fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
     #[cold]
     #[inline(never)]
-    fn closely(block: *mut u8, dealloc: impl FnOnce()) {
+    fn closely<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
         if let Some(sample) = freeing(block) {
             report_freed(sample);
         }
-        dealloc();
+        dealloc(block, layout);
     }
     if live::wants_free(block.addr()) {
-        closely(block, dealloc)
+        closely(block, layout, dealloc)
     } else {
-        dealloc()
+        dealloc(block, layout)
     }
 }
 

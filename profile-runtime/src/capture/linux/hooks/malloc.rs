@@ -11,7 +11,7 @@ hooks! {
     all, real, "C";
 
     fn free(block: *mut u8) {
-        if block.is_null() { real() } else { heap::free(block, real) }
+        if block.is_null() { real() } else { heap::free(block, (), |_, ()| real()) }
     }
 
     fn malloc(size: usize) -> *mut u8 {
