@@ -124,7 +124,11 @@ fn skipped_calls_are_counted_and_leave_the_rest_nested() {
         timeline.calls(70, &edges(&[(0, 1), (10, 2)]));
         timeline.skip(true);
         timeline.calls(70, &edges(&[(20, 0), (30, 3), (31, 3), (32, 0)]));
-        timeline.task(1, T, T + 1);
+        timeline.tasks(&[Task {
+            mark: 1,
+            start: T,
+            end: T + 1,
+        }]);
         timeline.skip(false);
         timeline.calls(70, &edges(&[(40, 2), (50, 0), (60, 0), (70, 0)]));
         timeline.settle(T + 70);
@@ -147,7 +151,11 @@ fn overlapping_futures_in_any_order_keep_their_times() {
     for syntax in BOTH {
         let (mut timeline, opening) = start(syntax);
         for number in (0..3000).map(|number| number * 1237 % 3000) {
-            timeline.task(1, T + number * 10, T + number * 11 + 500);
+            timeline.tasks(&[Task {
+                mark: 1,
+                start: T + number * 10,
+                end: T + number * 11 + 500,
+            }]);
         }
         let sql = "select name, count(*), max(depth), sum(ts + dur - $T = (ts - $T) / 10 * 11 + 500) \
             from slice group by 1";
@@ -214,7 +222,11 @@ fn a_slice_takes_less_than_32_bytes() {
     assert!((timeline.bytes().len() as u64) < 30 * SLICES);
     timeline.bytes().clear();
     for start in (0..SLICES).map(|number| number * 2000) {
-        timeline.task(1, T + start, T + start + 99_000);
+        timeline.tasks(&[Task {
+            mark: 1,
+            start: T + start,
+            end: T + start + 99_000,
+        }]);
     }
     assert!((timeline.bytes().len() as u64) < 32 * SLICES);
 }

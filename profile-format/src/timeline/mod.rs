@@ -43,6 +43,17 @@ pub struct Edge {
     pub mark: u32,
 }
 
+/// A future from its first poll to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Task {
+    /// Its mark.
+    pub mark: u32,
+    /// On the clock of [`Edge::ns`].
+    pub start: u64,
+    /// On the same clock.
+    pub end: u64,
+}
+
 /// The file format of a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -190,16 +201,30 @@ impl Timeline {
         }
     }
 
-    /// Adds a finished future, on a track of its mark where it overlaps no other.
-    pub fn task(&mut self, mark: u32, start: u64, end: u64) {
-        self.count_slices(1);
-        if !self.skipping {
-            let end = end.max(start);
-            let lane = self.lanes.place(mark, start, end);
-            let edges = [Edge { ns: start, mark }, Edge { ns: end, mark: 0 }];
-            self.encoding
-                .edges(&mut self.out, Track::Lane { lane, mark }, &edges);
+    /// Adds finished futures, each on a track of its mark where it overlaps no other.
+    pub fn tasks(&mut self, tasks: &[Task]) {
+        self.count_slices(tasks.len() as u64);
+        if self.skipping {
+            return;
         }
+        // Futures that ran one after another share a lane, and are encoded together.
+        let (mut run, mut edges) = (None, Vec::with_capacity(2 * tasks.len()));
+        let mut put = |run: Option<(u64, u32)>, edges: &mut Vec<Edge>| {
+            if let Some((lane, mark)) = run {
+                self.encoding
+                    .edges(&mut self.out, Track::Lane { lane, mark }, edges);
+                edges.clear();
+            }
+        };
+        for &Task { mark, start, end } in tasks {
+            let end = end.max(start);
+            let place = Some((self.lanes.place(mark, start, end), mark));
+            if place != run {
+                put(std::mem::replace(&mut run, place), &mut edges);
+            }
+            edges.extend([Edge { ns: start, mark }, Edge { ns: end, mark: 0 }]);
+        }
+        put(run, &mut edges);
     }
 
     /// The ID of a stack, given its functions' names, leaf first.

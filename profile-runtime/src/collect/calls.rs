@@ -1,7 +1,9 @@
 //! Brings what marks have written on their own threads to the taps.
 
+use profiled_format::timeline::{Edge, Task};
+
 use super::share::Share;
-use super::{Edge, TraceEvent};
+use super::trace::TraceEvent;
 use crate::capture::clock::Moment;
 use crate::capture::record::{self, Record};
 use crate::mark::edges::{self, Entry};
@@ -11,6 +13,7 @@ use crate::mark::slots;
 pub struct Calls {
     slots: slots::Known,
     edges: Vec<Edge>,
+    tasks: Vec<Task>,
 }
 
 impl Calls {
@@ -33,7 +36,11 @@ impl Calls {
     }
 
     pub fn trace(&mut self, now: Moment, shares: &mut [Share]) {
-        let Self { slots, edges } = self;
+        let Self {
+            slots,
+            edges,
+            tasks,
+        } = self;
         edges::drain(now.ticks, |tid, name, entries| {
             for share in shares
                 .iter_mut()
@@ -45,6 +52,7 @@ impl Calls {
                 };
                 let mut last = *trace.meet(tid, name);
                 edges.clear();
+                tasks.clear();
                 for entry in entries.clone() {
                     let (Entry::Edge { slot, .. } | Entry::Task { slot, .. }) = entry;
                     let slot = slots.get(slot);
@@ -60,7 +68,7 @@ impl Calls {
                         Entry::Task { start, end, .. } => {
                             let (start, end) =
                                 (now.ns_at(start.max(since).min(end)), now.ns_at(end));
-                            trace.send(TraceEvent::Task {
+                            tasks.push(Task {
                                 mark: slot.mark,
                                 start,
                                 end,
@@ -69,6 +77,9 @@ impl Calls {
                     }
                 }
                 *trace.meet(tid, name) = last;
+                if !tasks.is_empty() {
+                    trace.send(TraceEvent::Tasks(tasks));
+                }
                 if !edges.is_empty() {
                     trace.send(TraceEvent::Calls { tid, edges });
                 }

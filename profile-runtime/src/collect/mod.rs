@@ -32,6 +32,6 @@ pub use snapshot::Snapshot;
 pub use stack::Stack;
 pub use symbols::{frames, frames_of, names_of};
 pub use tap::Tap;
-pub use trace::{Edge, TraceEvent, TraceSink};
+pub use trace::{TraceEvent, TraceSink};
 pub use wants::{Scope, Wants};
 pub use worker::Worker;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-pub use profiled_format::timeline::Edge;
+use profiled_format::timeline::{Edge, Task};
 use rustc_hash::FxHashMap;
 
 use super::Stack;
@@ -30,12 +30,8 @@ pub enum TraceEvent<'a> {
         tid: u32,
         edges: &'a [Edge],
     },
-    /// A marked future that has ended. These come in no order.
-    Task {
-        mark: u32,
-        start: u64,
-        end: u64,
-    },
+    /// Marked futures that have ended, in no order.
+    Tasks(&'a [Task]),
     Wait {
         tid: u32,
         start: u64,

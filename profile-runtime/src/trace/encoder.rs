@@ -121,7 +121,12 @@ impl TraceSink for Encoder {
                 }
             }
             TraceEvent::Thread { tid, name } => timeline.thread(tid, name),
-            TraceEvent::Task { mark, start, end } => timeline.task(mark, start, end),
+            TraceEvent::Tasks(tasks) => {
+                for tasks in tasks.chunks(self.piece.div_ceil(256)) {
+                    self.timeline.tasks(tasks);
+                    self.queue_whole_piece();
+                }
+            }
             TraceEvent::Wait {
                 tid,
                 start,
