@@ -1,35 +1,21 @@
 //! Opens a file, standard input or a URL, and reads the profile in it whatever its format.
 
-mod folded;
-mod pprof;
+mod decode;
 mod selection;
-mod tables;
 mod url;
-mod wire;
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use profiled_format::{Profile, escape, frames, units};
+use profiled_format::{Profile, escape, frames};
 
 use crate::error::Error;
 pub use selection::{Selection, sample_type};
-
-/// How much of an input tells its format.
-const HEAD: u64 = 4096;
-const BUFFER: usize = 32 << 10;
-
-/// The most that one record or line may hold.
-const MAX_RECORD: usize = 16 << 20;
-const MAX_SAMPLES: usize = 16_000_000;
-/// The most strings, functions, locations and sets of labels in one input.
-const MAX_ENTRIES: usize = 8_000_000;
 
 /// Where a profile comes from.
 #[derive(Clone)]
@@ -94,31 +80,12 @@ impl Input {
     }
 
     fn decode(&self, max_size: u64) -> io::Result<Profile> {
-        let limited = |inner| {
-            Box::new(Limited {
-                inner,
-                left: max_size,
-                max_size,
-            })
-        };
-        let (mut head, mut reader) = peek(match self {
+        let reader: Box<dyn Read> = match self {
             Input::File(path) => Box::new(File::open(path)?),
             Input::Stdin => Box::new(io::stdin()),
-            Input::Url(url) => limited(url::open(url)?),
-        })?;
-        if head.starts_with(b"\x1f\x8b") {
-            (head, reader) = peek(limited(Box::new(MultiGzDecoder::new(reader))))?;
-        }
-        if head.is_empty() {
-            return Err(invalid("it is empty"));
-        }
-        // A pprof file opens with small field numbers and lengths, which no text has.
-        let is_utf16 = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
-        if !is_utf16 && head.iter().any(|byte| matches!(byte, 0x00 | 0x08 | 0x12)) {
-            pprof::read(BufReader::with_capacity(BUFFER, reader))
-        } else {
-            folded::read(reader)
-        }
+            Input::Url(url) => decode::limited(url::open(url)?, max_size),
+        };
+        decode::profile(reader, max_size)
     }
 }
 
@@ -151,46 +118,4 @@ pub fn read_each(
         progress.inc(1);
     }
     Ok(())
-}
-
-/// The first bytes, and a reader that still starts with them.
-fn peek(mut reader: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut head = Vec::new();
-    reader.by_ref().take(HEAD).read_to_end(&mut head)?;
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(reader))))
-}
-
-fn invalid(cause: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, cause.into())
-}
-
-#[inline]
-fn check_count(count: usize, most: usize, what: &str) -> io::Result<()> {
-    if count > most {
-        return Err(invalid(format!(
-            "it has more than the limit of {} {what}",
-            units::count(most as u64)
-        )));
-    }
-    Ok(())
-}
-
-/// Fails past its limit, where `Take` would end as if all were read.
-struct Limited {
-    inner: Box<dyn Read>,
-    left: u64,
-    max_size: u64,
-}
-
-impl Read for Limited {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(buffer)?;
-        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
-            invalid(format!(
-                "it expands past {}; if that is right, raise --max-size",
-                units::bytes(self.max_size)
-            ))
-        })?;
-        Ok(count)
-    }
 }
