@@ -30,7 +30,7 @@ const KINDS: [&str; 13] = [
 const OPTIONS: [&str; 7] = [
     "",
     "",
-    "symbols=off",
+    "cpu,symbols=off",
     "every=100ms,keep=2",
     "every=200ms,duration=50ms",
     "delay=30ms",
