@@ -1,14 +1,14 @@
 //! Calls back from inside the allocation that takes the live heap past a limit.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use crate::lock;
 
 struct Waiting {
     id: u64,
     limit: u64,
-    ring: Box<dyn Fn() + Send + Sync>,
+    ring: Arc<dyn Fn() + Send + Sync>,
 }
 
 static WAITING: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
@@ -31,7 +31,7 @@ fn edit<R>(change: impl FnOnce(&mut Vec<Waiting>) -> R) -> R {
 impl Alarm {
     pub fn set(limit: u64, ring: Box<dyn Fn() + Send + Sync>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let id = NEXT.fetch_add(1, Relaxed);
+        let (id, ring) = (NEXT.fetch_add(1, Relaxed), ring.into());
         edit(|waiting| waiting.push(Waiting { id, limit, ring }));
         Self(id)
     }
@@ -44,8 +44,15 @@ impl Drop for Alarm {
 }
 
 pub(super) fn check(live_bytes: u64) {
-    if live_bytes > LOWEST.load(Relaxed) {
-        let due: Vec<_> = edit(|all| all.extract_if(.., |it| live_bytes > it.limit).collect());
-        due.iter().for_each(|it| (it.ring)());
+    // An alarm that has rung stays listed, so that nothing is freed inside the allocator.
+    let next_due = |all: &mut Vec<Waiting>| {
+        let due = all.iter_mut().find(|it| live_bytes > it.limit)?;
+        due.limit = u64::MAX;
+        Some(due.ring.clone())
+    };
+    while live_bytes > LOWEST.load(Relaxed)
+        && let Some(ring) = edit(next_due)
+    {
+        ring();
     }
 }

@@ -3,12 +3,10 @@
 //! Runs inside the allocator. Its tables allocate while their lock is held, so a thread that holds
 //! one passes its own frees by.
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
+use super::table::Table;
 use crate::capture::local::Local;
 use crate::capture::{in_forked_child, own_work};
 use crate::lock;
@@ -22,8 +20,7 @@ const ALL: u8 = 0x80;
 /// How many blocks each slot stands for, and [`ALL`]. A count that reaches [`MOST`] stays there
 /// until [`clear`]. Written under the lock of the slot's shard.
 static FILTER: [AtomicU8; SLOTS] = [const { AtomicU8::new(0) }; SLOTS];
-static BLOCKS: [Mutex<FxHashMap<usize, Block>>; SHARDS] =
-    [const { Mutex::new(HashMap::with_hasher(FxBuildHasher)) }; SHARDS];
+static BLOCKS: [Mutex<Table>; SHARDS] = [const { Mutex::new(Table::new()) }; SHARDS];
 /// The sum of all blocks' `bytes`.
 static BYTES: AtomicU64 = AtomicU64::new(0);
 
@@ -65,7 +62,7 @@ pub fn bytes() -> u64 {
 fn in_shard<R>(
     local: &Local,
     slot: usize,
-    work: impl FnOnce(&mut FxHashMap<usize, Block>) -> Option<R>,
+    work: impl FnOnce(&mut Table) -> Option<R>,
 ) -> Option<R> {
     if in_forked_child() || local.heap.in_live_set.replace(1) != 0 {
         return None;
@@ -87,8 +84,7 @@ fn count(address: usize, change: i8) {
 pub fn insert(local: &Local, address: usize, block: Block) -> Option<Block> {
     in_shard(local, slot(address), |blocks| {
         // Out of memory, the block stays in the profile as if never freed.
-        blocks.try_reserve(1).ok()?;
-        let stale = blocks.insert(address, block);
+        let stale = blocks.insert(address, block)?;
         BYTES.fetch_add(
             block.bytes.wrapping_sub(stale.map_or(0, |it| it.bytes)),
             Relaxed,
@@ -105,7 +101,7 @@ pub fn remove(local: &Local, address: usize) -> Option<Block> {
 
 fn remove_listed(local: &Local, address: usize) -> Option<Block> {
     in_shard(local, slot(address), |blocks| {
-        let block = blocks.remove(&address)?;
+        let block = blocks.remove(address)?;
         BYTES.fetch_sub(block.bytes, Relaxed);
         count(address, -1);
         Some(block)
@@ -119,7 +115,7 @@ pub fn clear(local: &Local) {
             if blocks.capacity() > 100 {
                 edit_slots(shard, |slot| slot & ALL);
             }
-            for (address, block) in std::mem::take(blocks) {
+            for (address, block) in std::mem::replace(blocks, Table::new()).iter() {
                 BYTES.fetch_sub(block.bytes, Relaxed);
                 FILTER[slot(address)].fetch_and(ALL, Relaxed);
             }

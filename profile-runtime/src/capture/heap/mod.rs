@@ -1,11 +1,13 @@
 //! Heap sampling: a Poisson process over the bytes that each thread allocates.
 //!
 //! This runs inside the allocator. The inline functions only touch thread-local words and one byte
-//! of a filter. The rest runs as the profiler's own work, so it may allocate, and takes only the
-//! locks of [`live`]. Nothing here panics.
+//! of a filter. The rest runs as the profiler's own work, and takes only the locks of [`live`].
+//! Outside a budget it never calls the program's allocator, which may be its caller. Nothing here
+//! panics.
 
 mod alarm;
 mod live;
+mod table;
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
