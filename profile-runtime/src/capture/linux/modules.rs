@@ -101,15 +101,6 @@ pub(super) fn visit(mut visitor: impl FnMut(Loaded<'_>) -> ControlFlow<()>) {
     holding_off_forks(|| unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visitor).cast()) });
 }
 
-pub(super) fn version() -> Version {
-    let mut version = (0, 0);
-    visit(|module| {
-        version = module.version();
-        ControlFlow::Break(())
-    });
-    version
-}
-
 pub(super) fn auxiliary(key: libc::c_ulong) -> u64 {
     // SAFETY: `getauxval` takes any key.
     unsafe { libc::getauxval(key) }

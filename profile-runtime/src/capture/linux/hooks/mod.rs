@@ -113,34 +113,21 @@ fn install(mut hooks: Vec<Hook>) -> Result<(), Unhookable> {
     }
 }
 
-/// Applies the installed hooks to whatever modules lack them.
+/// Applies the installed hooks to whatever modules lack them. One that is still being loaded is
+/// left for a later call: its constructor may be waiting for us.
 pub(super) fn patch_new_modules() {
-    let is_current = |version| {
-        let installed = lock(&INSTALLED);
-        installed.hooks.is_empty() || installed.applied == Some(version)
-    };
-    // A program that keeps loading libraries gets the rest of them patched on a later call.
-    for _ in 0..3 {
-        let version = modules::version();
-        if is_current(version) {
-            return;
+    modules::visit(|first| {
+        let mut installed = lock(&INSTALLED);
+        if !installed.hooks.is_empty() && installed.applied != Some(first.version()) {
+            let mut complete = true;
+            modules::visit(|module| {
+                complete &= slots::redirect(module, &installed.hooks);
+                ControlFlow::Continue(())
+            });
+            installed.applied = complete.then_some(first.version());
         }
-        // The loader lists a library before it has filled in its slots. `dladdr` waits for any
-        // `dlopen` in progress, so all that was listed a moment ago is then complete.
-        // SAFETY: all zeros is a valid `Dl_info`, and the call only writes to it.
-        unsafe { libc::dladdr(dlsym as *const c_void, &mut std::mem::zeroed()) };
-        modules::visit(|first| {
-            if first.version() == version {
-                let mut installed = lock(&INSTALLED);
-                modules::visit(|module| {
-                    slots::redirect(module, &installed.hooks);
-                    ControlFlow::Continue(())
-                });
-                installed.applied = Some(version);
-            }
-            ControlFlow::Break(())
-        });
-    }
+        ControlFlow::Break(())
+    });
 }
 
 /// A program looks up a library's functions before it calls them, so this is the moment to learn
