@@ -6,13 +6,20 @@ use std::sync::atomic::{AtomicBool, Ordering::*};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use crate::capture::{self, queue::Bell};
+use crate::capture;
+use crate::capture::queue::{Bell, wait_until};
 
 /// Stops, and is waited for, when dropped.
 pub struct Worker {
-    stop: Arc<AtomicBool>,
+    flags: Arc<Flags>,
     bell: &'static Bell,
     thread: Option<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Flags {
+    began: AtomicBool,
+    stop: AtomicBool,
 }
 
 impl Worker {
@@ -23,20 +30,21 @@ impl Worker {
         first: Duration,
         mut chore: Box<dyn FnMut() -> Duration + Send>,
     ) -> io::Result<Self> {
-        let stop = Arc::new(AtomicBool::new(false));
-        let stopped = stop.clone();
+        let flags = Arc::<Flags>::default();
+        let shared = flags.clone();
         let thread = capture::spawn(name, move || {
             let mut pause = first;
-            loop {
+            shared.began.store(true, SeqCst);
+            while !shared.stop.load(SeqCst) {
                 bell.wait(pause);
-                if stopped.load(SeqCst) {
+                if shared.stop.load(SeqCst) {
                     return;
                 }
                 pause = chore();
             }
         })?;
         Ok(Self {
-            stop,
+            flags,
             bell,
             thread: Some(thread),
         })
@@ -45,8 +53,12 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.stop.store(true, SeqCst);
+        self.flags.stop.store(true, SeqCst);
         self.bell.ring();
-        _ = self.thread.take().map(JoinHandle::join);
+        // No thread begins while a library's constructor runs, and the caller may be one. A thread
+        // that begins later ends at once.
+        if wait_until(Duration::from_secs(1), || self.flags.began.load(SeqCst)) {
+            _ = self.thread.take().map(JoinHandle::join);
+        }
     }
 }
