@@ -123,6 +123,10 @@ impl Encoding for Chrome {
     }
 
     fn thread(&mut self, out: &mut Vec<u8>, tid: u32, name: &str) {
+        // Perfetto takes an empty name for an error.
+        if name.is_empty() {
+            return;
+        }
         let (pid, name) = (self.pid, quoted(name));
         put!(out, ",\n{{\"pid\":{pid},\"tid\":{tid},\"ph\":\"M\"");
         put!(out, r#","name":"thread_name","args":{{"name":{name}}}}}"#);
