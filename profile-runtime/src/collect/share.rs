@@ -63,7 +63,7 @@ impl Share {
             cpu: wants.has(Kind::Cpu).then(CpuShare::default),
             heap: wants.needs_heap().then(HeapShare::default),
             lock: wants.has(Kind::Lock).then(Table::default),
-            block: wants.has(Kind::Block).then(BlockShare::default),
+            block: wants.has(Kind::Block).then(BlockShare::new),
             wall: wants.has(Kind::Wall).then(WallShare::default),
             time: wants.has(Kind::Time).then(TimeShare::default),
             trace: trace
@@ -170,15 +170,13 @@ impl Share {
             .filter(|it| self.takes(&it.context))
             .collect();
         if let Some(block) = &mut self.block {
-            waiting
-                .iter()
-                .for_each(|it| block.add(&it.stack, it.start, ticks, 1.0));
-            block.settled = ticks;
+            block.see(&waiting, ticks);
         }
     }
 
     /// Follows [`Share::catch_up`].
     pub fn set_paused(&mut self, paused: bool) {
+        self.block.iter_mut().for_each(BlockShare::settle);
         if let Some(trace) = self.trace.as_ref().filter(|_| paused) {
             trace.send(TraceEvent::Pause {
                 ns: clock::now_ns(),
@@ -220,10 +218,7 @@ impl Share {
             ),
             (Kind::Mem, self.heap.as_mut().map(|it| it.rows(cut))),
             (Kind::Lock, self.lock.as_mut().map(take)),
-            (
-                Kind::Block,
-                self.block.as_mut().map(|it| take(&mut it.table)),
-            ),
+            (Kind::Block, self.block.as_mut().map(|it| it.rows(cut))),
             (Kind::Wall, self.wall.as_mut().map(|it| it.rows(cut))),
         ];
         let wanted = kinds.into_iter().filter(|it| self.wants.has(it.0));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::holders::Holders;
-use super::rows::{Detail, Table};
+use super::rows::{Detail, Rows, Table};
 use super::share::Share;
 use super::stack::Stack;
 use crate::capture::event::{Context, Waitable};
@@ -111,14 +111,45 @@ fn charge(holders: &mut Holders, wait: &Wait, waiter: &Detail, shares: &mut [Sha
 }
 
 /// One tap's `block` profile.
-#[derive(Default)]
+#[derive(Clone)]
 pub struct BlockShare {
-    pub table: Table,
+    table: Table,
     /// The ticks up to which the waits then in progress have been added.
-    pub settled: u64,
+    settled: u64,
+    /// The ticks of the latest look, and the stacks and starts of the waits that it found.
+    seen: (u64, Vec<(Arc<Stack>, u64)>),
 }
 
 impl BlockShare {
+    pub fn new() -> Self {
+        Self {
+            table: Table::default(),
+            settled: clock::ticks(),
+            seen: (0, Vec::new()),
+        }
+    }
+
+    pub fn see(&mut self, waiting: &[&Unfinished], ticks: u64) {
+        let waits = waiting.iter().map(|it| (it.stack.clone(), it.start));
+        self.seen = (ticks, waits.collect());
+    }
+
+    /// Adds what the waits last seen had lasted by then.
+    pub fn settle(&mut self) {
+        let (ticks, waits) = std::mem::take(&mut self.seen);
+        for (stack, start) in waits {
+            self.add(&stack, start, ticks, 1.0);
+        }
+        self.settled = ticks;
+    }
+
+    /// Only a `cut` settles for good: a wait's own report has a surer stack than a look from outside.
+    pub fn rows(&mut self, cut: bool) -> Rows {
+        let share = if cut { self } else { &mut self.clone() };
+        share.settle();
+        std::mem::take(&mut share.table).into_rows()
+    }
+
     pub fn add(&mut self, stack: &Arc<Stack>, start: u64, end: u64, scale: f64) {
         let count = if start >= self.settled { scale } else { 0.0 };
         let ns = clock::to_ns(end.saturating_sub(start.max(self.settled)));
