@@ -40,7 +40,7 @@ pub mod word;
 pub use fork::in_forked_child;
 pub use modules::follow_loader;
 use os::keep_errno;
-pub use own::{is_own_thread, own_threads_cpu_ns, own_work, spawn};
+pub use own::{is_own_thread, own_threads_cpu_ns, own_work, spawn, wait_until_listed};
 
 use std::sync::Once;
 

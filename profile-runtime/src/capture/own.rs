@@ -2,8 +2,9 @@
 
 use std::io;
 use std::sync::Mutex;
-use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst, compiler_fence};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use super::local::Local;
 use super::{clock, os};
@@ -51,6 +52,9 @@ static THREADS: Mutex<OwnThreads> = Mutex::new(OwnThreads {
     exited_cpu_ns: 0,
 });
 
+/// Threads of ours that have been spawned and are not yet listed.
+static STARTING: AtomicU32 = AtomicU32::new(0);
+
 /// Lists a thread of ours for as long as it runs.
 struct Listing(u32);
 
@@ -74,10 +78,25 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHan
         work_for_profiler();
         let listing = Listing(Local::get().tid());
         lock(&THREADS).running.push(listing.0);
+        STARTING.fetch_sub(1, SeqCst);
         work();
     };
+    STARTING.fetch_add(1, SeqCst);
     // A thread inherits its mask, so blocking here leaves it no moment without one.
-    os::without_signals(|| builder.spawn(work))
+    os::without_signals(|| builder.spawn(work)).inspect_err(|_| _ = STARTING.fetch_sub(1, SeqCst))
+}
+
+/// Whether the caller is a new thread of ours, still in std's start-up code, which allocates.
+/// Until it can declare itself, only its mask tells it from the program's threads.
+pub(super) fn is_starting() -> bool {
+    STARTING.load(SeqCst) != 0 && os::is_without_signals()
+}
+
+/// Gives threads of ours that are starting up to a second to be listed.
+pub fn wait_until_listed() {
+    for _ in (0..1000).take_while(|_| STARTING.load(SeqCst) != 0) {
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// All that the calling thread does from now on is the profiler's work.

@@ -28,6 +28,7 @@ pub fn dump(wants: &Wants) -> Rows {
             values: [1.0, 0.0, 0.0, 0.0, 0.0],
         })
     };
+    capture::wait_until_listed();
     let contexts = capture::program_threads()
         .into_iter()
         .map(|tid| Context::of(tid, ThreadName::of(tid)));

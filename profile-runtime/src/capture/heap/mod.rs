@@ -133,7 +133,7 @@ pub fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
 fn allocated(block: *mut u8, size: usize) {
     let (local, size) = (Local::get(), size as u64);
     let heap = &local.heap;
-    if local.does_own_work() || super::in_forked_child() {
+    if local.does_own_work() || super::in_forked_child() || super::own::is_starting() {
         return;
     }
     if block.is_null() {

@@ -61,6 +61,16 @@ pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Whether the thread has the mask of [`without_signals`]. Only a full mask holds `SIGTRAP`.
+pub fn is_without_signals() -> bool {
+    // SAFETY: a zeroed set is a valid one, and without a new set the call only reads.
+    unsafe {
+        let mut mask = mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut mask);
+        libc::sigismember(&mask, libc::SIGTRAP) == 1
+    }
+}
+
 /// Runs `work` with any `pthread_cancel` held back. Acting on it in a `close` or a sleep of ours
 /// would end the thread where the program has no cancellation point, with our locks held.
 pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
