@@ -44,12 +44,13 @@ impl Drop for OwnWork {
 
 struct OwnThreads {
     running: Vec<u32>,
-    exited_cpu_ns: u64,
+    /// Of those that have exited, and what was claimed on the program's threads.
+    past_cpu_ns: u64,
 }
 
 static THREADS: Mutex<OwnThreads> = Mutex::new(OwnThreads {
     running: Vec::new(),
-    exited_cpu_ns: 0,
+    past_cpu_ns: 0,
 });
 
 /// Threads of ours that have been spawned and are not yet listed.
@@ -62,7 +63,7 @@ impl Drop for Listing {
     fn drop(&mut self) {
         let mut threads = lock(&THREADS);
         threads.running.retain(|&tid| tid != self.0);
-        threads.exited_cpu_ns += clock::thread_cpu_ns(0).unwrap_or(0);
+        threads.past_cpu_ns += clock::thread_cpu_ns(0).unwrap_or(0);
     }
 }
 
@@ -108,6 +109,14 @@ pub fn is_own_thread(tid: u32) -> bool {
     lock(&THREADS).running.contains(&tid)
 }
 
+/// Counts as ours the CPU time that the calling thread has used since its clock read `cpu_ns`, and
+/// returns it.
+pub(super) fn claim_cpu_since(cpu_ns: u64) -> u64 {
+    let used = clock::thread_cpu_ns(0).map_or(0, |now| now.saturating_sub(cpu_ns));
+    lock(&THREADS).past_cpu_ns += used;
+    used
+}
+
 /// The CPU time that all threads of ours have ever used.
 pub fn own_threads_cpu_ns() -> u64 {
     let threads = lock(&THREADS);
@@ -115,5 +124,5 @@ pub fn own_threads_cpu_ns() -> u64 {
         .running
         .iter()
         .filter_map(|&tid| clock::thread_cpu_ns(tid));
-    running.sum::<u64>() + threads.exited_cpu_ns
+    running.sum::<u64>() + threads.past_cpu_ns
 }

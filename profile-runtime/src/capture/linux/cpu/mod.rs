@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::event::{Event, What};
 use super::local::{self, Local};
 use super::word::Word;
-use super::{clock, modules, os, program_threads};
+use super::{clock, modules, os, own, program_threads};
 use crate::lock;
 use perf::PerfEvent;
 pub use signal::is_still_ours as handler_is_ours;
@@ -151,12 +151,14 @@ pub fn find_threads() {
 
 /// Called on a new thread, before any of the program's code.
 pub(super) fn thread_is_born(local: &Local, lineage: u64) {
+    let began = clock::thread_cpu_ns(0).unwrap_or(0);
     local::tidy_up_at_exit();
     if let Some(sampler) = &mut *lock(&SAMPLER) {
-        Event::bare(What::Armed { cpu_ns: 0, lineage }, local.tid()).send();
         local.cpu.newborn.set(1);
         // The first tick samples it, however short its life.
         _ = sampler.arm(local.tid(), Duration::from_micros(5));
+        let cpu_ns = own::claim_cpu_since(began);
+        Event::bare(What::Armed { cpu_ns, lineage }, local.tid()).send();
     }
 }
 
@@ -165,10 +167,10 @@ pub(super) fn thread_exits(local: &Local) {
         .as_mut()
         .and_then(|it| it.threads.remove(&local.tid()));
     if let Some(engines) = engines {
+        let cpu_ns = clock::thread_cpu_ns(0).unwrap_or(0);
         drop(engines);
-        let what = What::Exited {
-            cpu_ns: clock::thread_cpu_ns(0).unwrap_or(0),
-        };
+        own::claim_cpu_since(cpu_ns);
+        let what = What::Exited { cpu_ns };
         let context = super::event::Context::current(local);
         Event {
             context,
