@@ -4,6 +4,7 @@
 //! inlined calls. Either may be in a separate debug file, found by build ID or `.gnu_debuglink`.
 
 mod bytes;
+mod closures;
 mod crates;
 mod debug_file;
 mod demangle;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use addr2line::Context;
 use addr2line::gimli::{self, Dwarf, DwarfSections, EndianSlice, LittleEndian, SectionId};
 
-use crate::Frame;
 use crate::crates::Crates;
 use crate::demangle::is_mangled;
 use crate::module::Module;
+use crate::{Frame, closures};
 
 pub(crate) type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -70,6 +70,7 @@ impl<'a> Lines<'a> {
             });
         }
         frames.retain(|frame| !frame.name.is_empty());
+        closures::tell_apart(&mut frames);
         frames
     }
 
