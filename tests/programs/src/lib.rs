@@ -91,17 +91,31 @@ pub fn spin(rounds: u64) {
     }
 }
 
+/// Repeats a step until it has used this much CPU time, and gives the time really used.
+///
+/// Reading the CPU clock invites the scheduler to switch threads between two ticks, and on a busy
+/// machine a thread that does so often is missed by half of them. So the wall clock, which needs no
+/// system call and never runs slower, tells when to look.
+#[macro_export]
+macro_rules! repeat_for {
+    ($cpu:expr, $step:expr) => {{
+        let (cpu, start) = ($cpu, $crate::thread_cpu());
+        let mut used = ::std::time::Duration::ZERO;
+        while used < cpu {
+            let earliest_end = ::std::time::Instant::now() + (cpu - used);
+            while ::std::time::Instant::now() < earliest_end {
+                $step;
+            }
+            used = $crate::thread_cpu() - start;
+        }
+        used
+    }};
+}
+
 /// Uses at least this much CPU time inside the caller's own frame, and gives the time really used.
 ///
 /// The compiler merges functions with equal bodies, so give each caller a constant of its own.
 #[inline(always)]
 pub fn burn(cpu: Duration) -> Duration {
-    let start = thread_cpu();
-    loop {
-        spin(50_000);
-        let used = thread_cpu() - start;
-        if used >= cpu {
-            return used;
-        }
-    }
+    repeat_for!(cpu, spin(20_000))
 }

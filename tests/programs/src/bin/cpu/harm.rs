@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 use std::{env, panic, ptr, thread};
 
-use programs::{arg, burn, process_cpu, record, resources, spin, thread_cpu, truth};
+use programs::{arg, burn, process_cpu, record, repeat_for, resources, spin, thread_cpu, truth};
 
 const WHILE: Duration = Duration::from_millis(500);
 
@@ -30,32 +30,28 @@ pub fn panics() {
 
 #[inline(never)]
 fn panic_repeatedly() -> Duration {
-    while thread_cpu() < WHILE {
-        assert!(panic::catch_unwind(|| panic!("on purpose")).is_err());
-    }
-    thread_cpu()
+    repeat_for!(
+        WHILE,
+        panic::catch_unwind(|| panic!("on purpose")).unwrap_err()
+    )
 }
 
 pub fn churn_recordings() {
-    let done = AtomicBool::new(false);
     let churn = |rounds| {
         for round in 0..rounds {
             let _guard = record();
             spin(round % 100 * 5000);
         }
     };
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            while !done.load(Relaxed) {
-                spin(1000);
-            }
-        });
-        churn(200);
-        resources::report("before");
-        churn(2000);
-        resources::report("after");
-        done.store(true, Relaxed);
+    thread::spawn(|| {
+        loop {
+            spin(1000);
+        }
     });
+    churn(200);
+    resources::report("before");
+    churn(2000);
+    resources::report("after");
 }
 
 pub fn churn_threads() {
@@ -102,23 +98,26 @@ fn count_deliveries(signal: i32) {
     unsafe { libc::signal(signal, count as extern "C" fn(i32) as usize) };
 }
 
-/// Raises its own signal 50 times during the recording, and 50 times after it.
+/// Raises its own signal five times during the recording, and five times after it.
 fn own_signal(signal: i32) {
     count_deliveries(signal);
     let guard = record();
-    truth("raise_and_compute", raise_and_compute(signal).as_nanos());
+    truth(
+        "raise_and_compute",
+        raise_and_compute(signal, WHILE / 2).as_nanos(),
+    );
     drop(guard);
-    raise_and_compute(signal);
+    raise_and_compute(signal, WHILE / 50);
     truth("handled", HANDLED.load(Relaxed));
 }
 
 #[inline(never)]
-fn raise_and_compute(signal: i32) -> Duration {
+fn raise_and_compute(signal: i32, each: Duration) -> Duration {
     let start = thread_cpu();
-    for _ in 0..50 {
+    for _ in 0..5 {
         // SAFETY: the signal has a handler.
         unsafe { libc::raise(signal) };
-        burn(WHILE / 50);
+        burn(each);
     }
     thread_cpu() - start
 }

@@ -7,7 +7,7 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use programs::{arg, burn, process_cpu, record, thread_cpu, truth};
+use programs::{arg, burn, process_cpu, record, repeat_for, truth};
 
 /// Defines functions that compute for a time, and that the compiler can't merge.
 macro_rules! burners {
@@ -29,15 +29,16 @@ fn budget() -> Duration {
     Duration::from_millis(arg(2))
 }
 
-/// Records rounds of about 40 ms, in which each phase gets its percentage, until the budget is
-/// spent. The rounds' lengths vary, so that they can't fall into step with a timer.
+/// Records as many rounds as the last argument says, in which each phase gets its percentage of the
+/// budget. The rounds' lengths vary, so that they can't fall into step with a timer.
 fn take_turns(phases: &mut [Phase<'_>]) {
-    let (budget, mut random) = (budget(), fastrand::Rng::with_seed(1));
+    let (rounds, mut random) = (arg(3), fastrand::Rng::with_seed(1));
+    let mean_round = budget() / rounds;
     let mut used = vec![Duration::ZERO; phases.len()];
     let guard = record();
     let start = process_cpu();
-    while used.iter().sum::<Duration>() < budget {
-        let round = Duration::from_micros(random.u64(30_000..50_000));
+    for _ in 0..rounds {
+        let round = mean_round.mul_f64(0.8 + 0.4 * random.f64());
         for ((_, percent, phase), used) in phases.iter_mut().zip(&mut used) {
             *used += phase(round * *percent / 100);
         }
@@ -47,15 +48,6 @@ fn take_turns(phases: &mut [Phase<'_>]) {
     for ((name, ..), used) in phases.iter().zip(used) {
         truth(name, used.as_nanos());
     }
-}
-
-#[inline(always)]
-fn repeat_for(cpu: Duration, mut step: impl FnMut()) -> Duration {
-    let start = thread_cpu();
-    while thread_cpu() - start < cpu {
-        step();
-    }
-    thread_cpu() - start
 }
 
 /// Half of the threads are older than the recording.
@@ -110,7 +102,7 @@ pub fn system_time() {
 #[inline(never)]
 fn read_zeros(cpu: Duration) -> Duration {
     let (mut zeros, mut buffer) = (File::open("/dev/zero").unwrap(), vec![0; 4 << 20]);
-    repeat_for(cpu, || zeros.read_exact(&mut buffer).unwrap())
+    repeat_for!(cpu, zeros.read_exact(&mut buffer).unwrap())
 }
 
 pub fn in_libc() {
@@ -124,7 +116,7 @@ pub fn in_libc() {
 #[inline(never)]
 fn copy(cpu: Duration) -> Duration {
     let (from, mut to) = (vec![1u8; 1 << 16], vec![2; 1 << 16]);
-    repeat_for(cpu, || {
+    repeat_for!(cpu, {
         for _ in 0..100 {
             black_box(&mut to).copy_from_slice(black_box(&from));
         }
@@ -133,7 +125,7 @@ fn copy(cpu: Duration) -> Duration {
 
 #[inline(never)]
 fn allocate(cpu: Duration) -> Duration {
-    repeat_for(cpu, || {
+    repeat_for!(cpu, {
         for size in 1..5000 {
             black_box(Vec::<u8>::with_capacity(size));
         }
@@ -142,7 +134,7 @@ fn allocate(cpu: Duration) -> Duration {
 
 #[inline(never)]
 fn tell_time(cpu: Duration) -> Duration {
-    repeat_for(cpu, || {
+    repeat_for!(cpu, {
         for _ in 0..5000 {
             black_box(Instant::now());
         }

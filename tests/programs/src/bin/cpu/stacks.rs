@@ -6,17 +6,13 @@ use std::mem::zeroed;
 use std::thread;
 use std::time::Duration;
 
-use programs::{burn, plugin, record, thread_cpu, truth};
+use programs::{burn, plugin, record, repeat_for, truth};
 
-const WHILE: Duration = Duration::from_millis(500);
+const WHILE: Duration = Duration::from_secs(1);
 
 #[inline(always)]
 fn timed(name: &str, step: impl Fn()) {
-    let start = thread_cpu();
-    while thread_cpu() - start < WHILE {
-        step();
-    }
-    truth(name, (thread_cpu() - start).as_nanos());
+    truth(name, repeat_for!(WHILE, step()).as_nanos());
 }
 
 /// Formats, hashes, sorts and allocates, on the main thread and on another.

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use programs::{arg, plugin, record, resources, truth};
 
+#[inline(never)]
 pub fn run() {
     programs::scenarios!(
         across_threads,
