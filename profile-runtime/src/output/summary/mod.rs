@@ -81,13 +81,10 @@ impl Summary<'_> {
     fn findings(&self, page: &mut Page, results: &Results) {
         let snapshot = results.snapshot();
         for (kind, profile) in results.profiles() {
-            sections::profile(
-                page,
-                kind,
-                profile,
-                snapshot.samples(kind),
-                self.plan.symbols,
-            );
+            sections::totals(page, kind, profile, snapshot.samples(kind));
+            if self.plan.symbols {
+                sections::places(page, kind, profile);
+            }
         }
         let names_time = self
             .plan

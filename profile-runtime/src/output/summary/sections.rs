@@ -13,101 +13,95 @@ const MOST_MARKS: usize = 20;
 /// A longer name is shortened to its last parts.
 const LONGEST_NAME: usize = 60;
 
-/// The totals of one profile and, if it has `names`, its costliest places.
-pub(super) fn profile(page: &mut Page, kind: Kind, profile: &Profile, samples: u64, names: bool) {
-    let index = |name| profile.sample_type(name).unwrap_or(0);
-    let total = |name| profile.total(index(name)).max(0) as u64;
-    let (time, taken) = (
-        |name| units::duration(total(name)),
-        plural(samples, "sample"),
-    );
+/// The heading of one profile's section.
+pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u64) {
+    let total = |name| profile.total(index(profile, name)).max(0) as u64;
+    let time = |name| units::duration(total(name));
+    let size = |name| units::bytes(total(name));
     let waits = || plural(total("contentions"), "wait");
-    match kind {
-        Kind::Threads => {
-            return page.heading("Threads", &format!("{} at the end", total("threads")));
-        }
-        Kind::Cpu if profile.samples.is_empty() => {
-            return page.heading("CPU", "no samples: it ran too briefly, or only waited");
-        }
-        Kind::Mem if samples == 0 => {
-            return page.heading("Memory", "no samples; `rate=1` records every allocation");
-        }
-        Kind::Lock if profile.samples.is_empty() => return page.heading("Locks", "no contention"),
-        Kind::Block if profile.samples.is_empty() => return page.heading("Blocked", "no waits"),
-        Kind::Cpu => page.heading("CPU", &format!("{} in {taken}", time("cpu"))),
-        Kind::Mem => {
-            let [all, peak, live] =
-                ["alloc_space", "peak_space", "inuse_space"].map(|it| units::bytes(total(it)));
-            page.heading(
-                "Memory",
-                &format!("{all} allocated, {peak} at the peak, {live} still live ({taken})"),
-            );
-        }
-        Kind::Lock => page.heading("Locks", &format!("{} lost in {}", time("delay"), waits())),
-        Kind::Block => page.heading("Blocked", &format!("{} in {}", time("delay"), waits())),
-        _ => page.heading(
-            "Wall",
-            &format!("{} over all threads, in {taken}", time("wall")),
+    let (taken, empty) = (plural(samples, "sample"), profile.samples.is_empty());
+    let (topic, totals) = match kind {
+        Kind::Cpu if empty => (
+            "CPU",
+            "no samples: it ran too briefly, or only waited".into(),
         ),
-    }
-    let sites = |name| top::sites(profile, index(name));
+        Kind::Cpu => ("CPU", format!("{} in {taken}", time("cpu"))),
+        Kind::Mem if empty => (
+            "Memory",
+            "no samples; `rate=1` records every allocation".into(),
+        ),
+        Kind::Mem => {
+            let [all, peak, live] = ["alloc_space", "peak_space", "inuse_space"].map(size);
+            let sizes = format!("{all} allocated, {peak} at the peak, {live} still live");
+            ("Memory", format!("{sizes} ({taken})"))
+        }
+        Kind::Lock if empty => ("Locks", "no contention".into()),
+        Kind::Lock => ("Locks", format!("{} lost in {}", time("delay"), waits())),
+        Kind::Block if empty => ("Blocked", "no waits".into()),
+        Kind::Block => ("Blocked", format!("{} in {}", time("delay"), waits())),
+        Kind::Wall => (
+            "Wall",
+            format!("{} over all threads, in {taken}", time("wall")),
+        ),
+        _ => ("Threads", format!("{} at the end", total("threads"))),
+    };
+    page.heading(topic, &totals);
+}
+
+/// The costliest places of one profile.
+pub(super) fn places(page: &mut Page, kind: Kind, profile: &Profile) {
+    let sites = |name| top::sites(profile, index(profile, name));
+    let time = |it: &top::Row| units::duration(it.flat as u64);
     match kind {
-        _ if !names => {}
         Kind::Cpu => {
-            let (top, counts) = (
-                top::functions(profile, index("cpu")),
-                top::functions(profile, index("samples")),
-            );
+            let functions = |name| top::functions(profile, index(profile, name));
+            let (top, counts, callers) = (functions("cpu"), functions("samples"), sites("cpu"));
             let cells = |it: &top::Row| {
-                vec![
-                    units::percent(it.cum, top.total),
-                    units::count(flat(&counts, it)),
-                ]
+                let samples = units::count(flat(&counts, it));
+                vec![units::percent(it.cum, top.total), samples]
             };
-            page.table(
-                &["self", "total", "samples", "function"],
-                &rows(&top, MOST_FUNCTIONS, &cells),
-            );
+            let titles = ["self", "total", "samples", "function"];
+            page.table(&titles, &rows(&top, MOST_FUNCTIONS, &cells));
+            // Where `memcpy` or `HashMap` comes first, the reader needs to know who called it.
+            if top
+                .rows
+                .first()
+                .is_some_and(|first| flat(&callers, first) == 0)
+            {
+                page.gap();
+                let titles = [
+                    "share",
+                    "time",
+                    "function, with what it calls in std and libc",
+                ];
+                page.table(&titles, &rows(&callers, MOST_SITES, &|it| vec![time(it)]));
+            }
         }
         Kind::Mem => {
             let (objects, live) = (sites("alloc_objects"), sites("inuse_space"));
             let cells = |it: &top::Row| {
-                vec![
-                    units::bytes(it.flat as u64),
-                    units::count(flat(&objects, it)),
-                    units::bytes(flat(&live, it)),
-                ]
+                let [allocated, live] = [it.flat as u64, flat(&live, it)].map(units::bytes);
+                vec![allocated, units::count(flat(&objects, it)), live]
             };
-            page.table(
-                &["share", "allocated", "objects", "live", "allocated by"],
-                &rows(&sites("alloc_space"), MOST_SITES, &cells),
-            );
+            let titles = ["share", "allocated", "objects", "live", "allocated by"];
+            page.table(&titles, &rows(&sites("alloc_space"), MOST_SITES, &cells));
         }
         Kind::Lock | Kind::Block => {
             let counts = sites("contentions");
-            let cells = |it: &top::Row| {
-                vec![
-                    units::duration(it.flat as u64),
-                    units::count(flat(&counts, it)),
-                ]
-            };
+            let cells = |it: &top::Row| vec![time(it), units::count(flat(&counts, it))];
             let place = if kind == Kind::Lock {
                 "held by"
             } else {
                 "waiting in"
             };
-            page.table(
-                &["share", "time", "waits", place],
-                &rows(&sites("delay"), MOST_SITES, &cells),
-            );
+            let titles = ["share", "time", "waits", place];
+            page.table(&titles, &rows(&sites("delay"), MOST_SITES, &cells));
         }
-        _ => {
-            let cells = |it: &top::Row| vec![units::duration(it.flat as u64)];
-            page.table(
-                &["share", "time", "spent in"],
-                &rows(&sites("wall"), MOST_SITES, &cells),
-            );
+        Kind::Wall => {
+            let rows = rows(&sites("wall"), MOST_SITES, &|it| vec![time(it)]);
+            page.table(&["share", "time", "spent in"], &rows);
         }
+        _ => {}
     }
 }
 
@@ -168,4 +162,8 @@ fn flat(top: &Top, row: &top::Row) -> u64 {
         .iter()
         .find(|it| it.name == row.name)
         .map_or(0, |it| it.flat.max(0) as u64)
+}
+
+fn index(profile: &Profile, sample_type: &str) -> usize {
+    profile.sample_type(sample_type).unwrap_or(0)
 }
