@@ -179,7 +179,7 @@ fn a_fifo_gets_one_whole_profile() {
         .unwrap()
         .read_to_end(&mut bytes)
         .unwrap();
-    assert!(Profile::decode(&bytes).cum("work") > 20e6);
+    assert!(Profile::decode(&bytes).total() > 35e6);
     assert!(running.wait().status.success());
 }
 

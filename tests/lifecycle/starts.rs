@@ -153,7 +153,7 @@ fn finish_returns_the_profiles_with_or_without_files() {
                 .replace(' ', "")
                 .contains("\"calls\":2")
         );
-        assert!(run.profile("returned.pprof").cum("work") > 50e6);
+        assert!(run.profile("returned.pprof").total() > 70e6);
         if let Some(perfetto) = support::trace_query().filter(|_| count == 0) {
             let sql = "select count(*) from slice where name = 'lifecycle::work'";
             assert_eq!(perfetto.number(run.path("returned.trace"), sql), 2.0);

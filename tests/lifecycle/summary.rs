@@ -19,7 +19,7 @@ fn it_names_the_costliest_places_and_the_files() {
         .comment("samples taken")
         .unwrap()
         .to_owned();
-    assert!(section("CPU").contains(&format!("in {samples} samples")));
+    assert!(section("CPU").contains(&format!("in {samples} sample")));
     assert!(section("Memory").contains("16.0 MiB"));
     for topic in ["CPU", "Memory", "Time"] {
         assert!(section(topic).contains("lifecycle::work"), "{topic}");

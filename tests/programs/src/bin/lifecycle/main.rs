@@ -54,7 +54,11 @@ fn start() -> profiled::Guard {
 #[profiled::profiled]
 #[inline(never)]
 fn work() {
-    programs::burn(Duration::from_millis(40));
+    // On a busy machine a thread that keeps reading its clock is preempted before each tick.
+    let end = programs::thread_cpu() + Duration::from_millis(40);
+    while programs::thread_cpu() < end {
+        programs::spin(10_000_000);
+    }
     black_box(Vec::<u8>::with_capacity(16 << 20));
 }
 
