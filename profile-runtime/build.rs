@@ -1,15 +1,33 @@
-//! Sets `cfg(recording)` where the collectors are both wanted and possible.
+//! Sets `cfg(recording)` where collectors are both wanted and possible, and `cfg(portable)` where
+//! they are the portable ones. The targets here are those of the manifest.
 
 use std::env;
+use std::process::Command;
 
 fn main() {
-    let is = |name: &str, values: &[&str]| env::var(name).is_ok_and(|it| values.contains(&&*it));
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(recording)");
-    if is("CARGO_FEATURE_RECORD", &["1"])
-        && is("CARGO_CFG_TARGET_OS", &["linux"])
-        && is("CARGO_CFG_TARGET_ARCH", &["x86_64", "aarch64"])
-    {
-        println!("cargo::rustc-cfg=recording");
+    println!("cargo::rustc-check-cfg=cfg(recording, portable)");
+    let cfg = |name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
+    let has = |feature| env::var_os(format!("CARGO_FEATURE_{feature}")).is_some();
+    let portable = match (&*cfg("OS"), &*cfg("ARCH")) {
+        _ if !has("RECORD") || cfg("POINTER_WIDTH") != "64" => return,
+        ("linux", "x86_64" | "aarch64") => has("PORTABLE"),
+        ("macos", "x86_64" | "aarch64") => true,
+        // With MinGW, an older std takes each thread-local from the allocator that we wrap.
+        ("windows", "x86_64") if cfg("ENV") == "msvc" || rust_minor() >= Some(93) => true,
+        _ => return,
+    };
+    println!("cargo::rustc-cfg=recording");
+    if portable {
+        println!("cargo::rustc-cfg=portable");
     }
+}
+
+fn rust_minor() -> Option<u32> {
+    let version = Command::new(env::var_os("RUSTC")?)
+        .arg("-V")
+        .output()
+        .ok()?;
+    let version = String::from_utf8(version.stdout).ok()?;
+    version.split('.').nth(1)?.parse().ok()
 }

@@ -85,7 +85,7 @@ fn allowed(plans: Vec<Plan>) -> Vec<Plan> {
     }
     if !cfg!(recording) {
         say::warn(format_args!(
-            "nothing is recorded: the collectors need Linux on x86_64 or aarch64"
+            "nothing is recorded: there are no collectors for this target"
         ));
     }
     plans

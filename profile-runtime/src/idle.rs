@@ -65,9 +65,7 @@ impl Budget {
 
     #[track_caller]
     pub fn call(self) {
-        panic!(
-            "the allocation budget can't be checked on this platform; put it under `cfg_attr(target_os = \"linux\", ..)`"
-        );
+        panic!("the allocation budget can't be checked on this platform; put it under `cfg_attr`");
     }
 
     #[track_caller]

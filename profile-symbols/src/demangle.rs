@@ -5,7 +5,8 @@ use rustc_demangle::try_demangle;
 use crate::Frame;
 
 impl Frame {
-    pub(crate) fn from_symbol(symbol: &str) -> Frame {
+    /// From the linker's name, with no file or line.
+    pub fn from_symbol(symbol: &str) -> Frame {
         let (name, mangled) = match try_demangle(without_suffix(symbol)) {
             Ok(name) if is_mangled(symbol) => (format!("{name:#}"), symbol),
             _ if symbol.starts_with("_Z") => (symbol.into(), symbol),

@@ -18,6 +18,8 @@ pub enum Engine {
     Perf,
     /// The timer beside a perf event, on a tick that found the thread in the kernel.
     KernelTick,
+    /// A timer that is not the thread's own: each sample stands for one period.
+    Counted,
 }
 
 /// What kind of address a thread waits on.
@@ -98,7 +100,7 @@ impl Context {
         gate::open_with(self.gates, Gates::MAX)
     }
 
-    fn new(tid: u32, thread: ThreadName, record: &Record) -> Self {
+    pub(super) fn new(tid: u32, thread: ThreadName, record: &Record) -> Self {
         Self {
             tid,
             thread,
@@ -116,7 +118,12 @@ pub struct Event<'a> {
     pub walk: Walk<'a>,
 }
 
-const ENGINES: [Engine; 3] = [Engine::Timer, Engine::Perf, Engine::KernelTick];
+const ENGINES: [Engine; 4] = [
+    Engine::Timer,
+    Engine::Perf,
+    Engine::KernelTick,
+    Engine::Counted,
+];
 const WAITABLES: [Waitable; 5] = [
     Waitable::SharedFutex,
     Waitable::OwnFutex,

@@ -96,7 +96,7 @@ impl Local {
 pub struct ThreadName(pub u128);
 
 impl ThreadName {
-    fn new(name: &[u8]) -> Self {
+    pub(super) fn new(name: &[u8]) -> Self {
         let mut bytes = [0; 16];
         bytes
             .iter_mut()
@@ -116,7 +116,7 @@ impl ThreadName {
     pub fn of(tid: u32) -> Self {
         match os::is_main_thread(tid) {
             true => Self::new(b"main"),
-            false => Self::new(&os::name_of_thread(tid)),
+            false => Self::new(&super::tasks::name_of(tid)),
         }
     }
 
@@ -141,4 +141,5 @@ pub fn tidy_up_at_exit() {
     }
     super::modules::stay_loaded();
     os::at_thread_exit(exiting);
+    cpu::thread_is_known(false);
 }

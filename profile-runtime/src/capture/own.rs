@@ -77,6 +77,7 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHan
     let builder = thread::Builder::new().name(name.into()).stack_size(2 << 20);
     let work = move || {
         work_for_profiler();
+        super::cpu::thread_is_known(true);
         let listing = Listing(Local::get().tid());
         lock(&THREADS).running.push(listing.0);
         STARTING.fetch_sub(1, SeqCst);

@@ -64,7 +64,7 @@ impl Clocks {
         let weight = match engine {
             // Its own clock runs on while a virtual machine is held up, which the thread's doesn't.
             Engine::Perf if owed < -2 * period_ns as i64 => Weight { ns: 0, lineage: 0 },
-            Engine::Perf => Weight {
+            Engine::Perf | Engine::Counted => Weight {
                 ns: period_ns,
                 lineage: 0,
             },

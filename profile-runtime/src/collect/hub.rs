@@ -44,6 +44,7 @@ pub fn get() -> MutexGuard<'static, Hub> {
 
 /// The hub, with all that has happened so far dealt out.
 pub fn synced() -> MutexGuard<'static, Hub> {
+    crate::capture::cpu::flush();
     let mut hub = get();
     hub.drain(true);
     hub

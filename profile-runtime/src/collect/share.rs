@@ -14,6 +14,7 @@ use super::waits::{BlockShare, Unfinished, Wait};
 use super::wall::WallShare;
 use super::{Scope, Snapshot, Stack, TraceEvent, TraceSink, Wants};
 use crate::capture::clock::{self, Moment};
+use crate::capture::cpu::TIMES_SAMPLES;
 use crate::capture::event::Context;
 use crate::capture::gate::Gates;
 
@@ -105,7 +106,7 @@ impl Share {
         if let Some(wall) = &mut self.wall {
             wall.cpu_sample(tid, stack);
         }
-        if let Some(trace) = &mut self.trace {
+        if let Some(trace) = self.trace.as_mut().filter(|_| TIMES_SAMPLES) {
             trace.meet(tid, context.thread);
             trace.send(TraceEvent::Sample {
                 tid,

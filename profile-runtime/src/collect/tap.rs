@@ -76,12 +76,12 @@ impl Tap {
     /// What has been found not to work, since the last call.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = mem::take(&mut *lock(&self.warnings));
-        if self.engine.is_some() && !cpu::handler_is_ours() && !self.lost_signal.swap(true, Relaxed)
+        if let Some(signal) = self.engine.and_then(|_| cpu::lost_signal())
+            && !self.lost_signal.swap(true, Relaxed)
         {
-            warnings.push(
-                "the program has taken SIGURG for itself, so CPU time may show as [unsampled]"
-                    .into(),
-            );
+            warnings.push(format!(
+                "the program has taken {signal} for itself, so CPU time may show as [unsampled]"
+            ));
         }
         warnings
     }

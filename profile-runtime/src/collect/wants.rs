@@ -6,6 +6,7 @@ use profiled_spec::{Kind, Plan};
 
 use crate::capture::gate::{Gate, Gates};
 use crate::capture::local::Local;
+use crate::capture::{can_record, cpu};
 
 /// The kinds to collect, and how finely.
 #[derive(Clone)]
@@ -35,7 +36,7 @@ impl Wants {
     /// With the plan's options. `scope=thread` means the calling thread.
     pub fn new(plan: &Plan, kinds: impl IntoIterator<Item = Kind>) -> Self {
         Self {
-            kinds: kinds.into_iter().collect(),
+            kinds: kinds.into_iter().filter(|&it| can_record(it)).collect(),
             hz: plan.hz,
             rate: plan.rate,
             min_wait: plan.min_wait,
@@ -57,7 +58,7 @@ impl Wants {
     }
 
     pub(super) fn needs_cpu(&self) -> bool {
-        self.has_any(&[Kind::Cpu, Kind::Wall, Kind::Trace])
+        self.has_any(&[Kind::Cpu, Kind::Wall]) || self.has(Kind::Trace) && cpu::TIMES_SAMPLES
     }
 
     pub(super) fn needs_heap(&self) -> bool {

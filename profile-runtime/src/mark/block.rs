@@ -12,7 +12,7 @@ use super::call::Call;
 use super::future::Span;
 use super::{Mark, labels, mode, task};
 use crate::capture::local::Local;
-use crate::capture::{own_work, unwind};
+use crate::capture::{frame, own_work};
 
 /// Holds one mark or label. It must stay where it is once it does.
 #[derive(Default)]
@@ -148,7 +148,7 @@ fn judge(
     verdict: &AtomicUsize,
 ) -> Home {
     let (_own, key) = (own_work(), std::ptr::from_ref(site).addr());
-    if verdict.load(Relaxed) != key | SUSPENDS && unwind::is_in_callers_frame(address, callee) {
+    if verdict.load(Relaxed) != key | SUSPENDS && frame::is_in_callers_frame(address, callee) {
         verdict.store(key | IN_FRAME, Relaxed);
         return Home::Frame;
     }

@@ -40,7 +40,7 @@ pub(super) fn of(plan: &Plan, output: &Output, owner: Option<&str>) -> io::Resul
     };
     let mut pattern = plan.dir.clone().unwrap_or_default().join(target);
     let is_default = target.is_empty()
-        || target.ends_with('/')
+        || target.ends_with(std::path::is_separator)
         || template(&pattern)?.expand(Stamp::default()).is_dir();
     if is_default {
         pattern.push(default_name(output.kind, plan.prefix.as_deref(), owner));
@@ -112,7 +112,9 @@ pub(crate) fn exe_name() -> &'static str {
             .as_deref()
             .and_then(Path::file_name)
             .unwrap_or("program".as_ref());
-        without_hash(name.to_string_lossy().trim_end_matches(" (deleted)")).into()
+        let name = name.to_string_lossy();
+        let name = name.trim_end_matches(" (deleted)");
+        without_hash(name.strip_suffix(env::consts::EXE_SUFFIX).unwrap_or(name)).into()
     })
 }
 

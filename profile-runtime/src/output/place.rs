@@ -117,8 +117,9 @@ impl Place {
     }
 
     fn draft_path(&self) -> PathBuf {
+        let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
         self.path
-            .with_file_name(format!(".profiled-{:016x}.tmp", name_hash(&self.path)))
+            .with_file_name(format!(".profiled-{:016x}.tmp", name_hash(name)))
     }
 }
 
@@ -190,12 +191,11 @@ fn regular_file_behind(path: &Path) -> io::Result<Option<PathBuf>> {
 
 /// `None` if another recording has the name.
 pub(super) fn claim(path: &Path) -> Option<Claim> {
-    Claim::take(path, name_hash(path))
+    Claim::take(path, name_hash)
 }
 
-/// FNV-1a of the file's name, in 62 bits. Every build of every program must agree on it.
-fn name_hash(path: &Path) -> i64 {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+/// FNV-1a of a file's name, in 62 bits. Every build of every program must agree on it.
+fn name_hash(name: &[u8]) -> i64 {
     let hash = name.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     });

@@ -24,7 +24,7 @@ use outlets::Outlets;
 pub(crate) use running::Outcome;
 use running::Running;
 
-use crate::capture::{exit, in_forked_child};
+use crate::capture::{self, exit, in_forked_child};
 use crate::error::Errors;
 use crate::{Error, say};
 
@@ -44,7 +44,7 @@ pub(crate) fn start(
         ));
     }
     let mut claimed = Vec::new();
-    for plan in plans.into_iter().flat_map(runnable) {
+    for plan in plans.into_iter().filter_map(recordable).flat_map(runnable) {
         let errors = Errors::default();
         let outlets = Outlets::claim(&plan, calls.and_then(Calls::owner), strict, &errors)?;
         claimed.push((plan, outlets, errors));
@@ -76,11 +76,11 @@ fn launch(
     calls: Option<&'static Calls>,
     errors: Errors,
 ) -> Result<Arc<Live>, Error> {
-    if let Some(signal) = plan.signal.filter(|&signal| !exit::watch_for_files(signal)) {
+    if let Some(signal) = plan.signal
+        && let Err(why) = exit::watch_for_files(signal)
+    {
         let name = format!("{signal:?}").to_uppercase();
-        errors.report(Error::new(format_args!(
-            "`signal={name}` is off: the program handles SIG{name} itself; use the other one"
-        )));
+        errors.report(Error::new(format_args!("`signal={name}` is off: {why}")));
     }
     let running = Running::start(plan.clone(), outlets, calls, &errors)?;
     let needs_writer = running.needs_writer();
@@ -89,6 +89,26 @@ fn launch(
         writer::add(&live);
     }
     Ok(live)
+}
+
+/// Without the kinds that this platform lacks. `None` if it had no others.
+fn recordable(mut plan: Plan) -> Option<Plan> {
+    let lacking = plan
+        .kinds()
+        .into_iter()
+        .filter(|&kind| !capture::can_record(kind));
+    let names: Vec<_> = lacking.map(|kind| format!("`{kind}`")).collect();
+    if names.is_empty() {
+        return Some(plan);
+    }
+    say::warn(format_args!(
+        "skipping {}: {}",
+        names.join(", "),
+        capture::LINUX_ONLY
+    ));
+    plan.outputs
+        .retain(|output| capture::can_record(output.kind));
+    (!plan.outputs.is_empty()).then_some(plan)
 }
 
 /// `push` without periods becomes a recording of its own, so that it sends while the program runs

@@ -11,6 +11,7 @@ use profiled_spec::{Kind, Plan};
 
 use super::message::{Request, Response};
 use super::{delta, index};
+use crate::capture;
 use crate::collect::{self, Scope, Snapshot, Tap, TraceSink, Wants};
 use crate::error::Errors;
 use crate::trace::Stream;
@@ -96,6 +97,10 @@ impl Endpoints {
             "goroutine" => Kind::Threads,
             _ => return Err(unknown(&request.path)),
         };
+        if !capture::can_record(kind) {
+            let message = format!("`{kind}` can't be recorded here: {}", capture::LINUX_ONLY);
+            return Err(Response::error(404, &message));
+        }
         let seconds = request.seconds()?;
         let of = |snapshot: &Snapshot| {
             let missing = || Response::error(500, &format!("`{kind}` can't be recorded here"));

@@ -31,19 +31,6 @@ pub fn thread_name() -> [u8; 16] {
     name
 }
 
-pub fn name_of_thread(tid: u32) -> Vec<u8> {
-    let line = fs::read(format!("/proc/self/task/{tid}/comm")).unwrap_or_default();
-    line.trim_ascii_end().into()
-}
-
-/// The ids of the process's threads. Empty without `/proc`.
-pub fn threads() -> Vec<u32> {
-    let tasks = fs::read_dir("/proc/self/task").into_iter().flatten();
-    tasks
-        .filter_map(|task| task.ok()?.file_name().to_str()?.parse().ok())
-        .collect()
-}
-
 /// The kernel's encoding of a thread's CPU clock. Thread 0 is the caller.
 pub fn thread_cpu_clock(tid: u32) -> libc::clockid_t {
     !(tid as i32) << 3 | 6
@@ -128,4 +115,22 @@ pub fn page_size() -> u64 {
 pub fn rss_bytes() -> Option<u64> {
     let pages = fs::read_to_string("/proc/self/statm").ok()?;
     Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size())
+}
+
+/// Where a module's code is in its file.
+///
+/// # Safety
+/// `header` is the start of a module that stays loaded.
+#[cfg(portable)]
+pub unsafe fn file_offset(header: u64, code: u64) -> u64 {
+    // SAFETY: an ELF module begins with its header, and its program headers are mapped with that.
+    let segments: &[libc::Elf64_Phdr] = unsafe {
+        let elf = &*(header as *const libc::Elf64_Ehdr);
+        std::slice::from_raw_parts((header + elf.e_phoff) as _, elf.e_phnum.into())
+    };
+    let loaded = || segments.iter().filter(|it| it.p_type == libc::PT_LOAD);
+    let own = code - header + loaded().next().map_or(0, |it| it.p_vaddr);
+    loaded()
+        .find(|it| it.p_vaddr == own)
+        .map_or(0, |it| it.p_offset)
 }

@@ -9,6 +9,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+// libc's types for these differ between systems.
+const SHARED: i16 = libc::F_RDLCK as _;
+const EXCLUSIVE: i16 = libc::F_WRLCK as _;
+const FREE: i16 = libc::F_UNLCK as _;
+
 /// The right to one name in one directory, until dropped.
 pub(crate) struct Claim {
     /// `None` for a directory that may be written but not read, where no claim can be made or seen.
@@ -18,11 +23,11 @@ pub(crate) struct Claim {
 
 impl Claim {
     /// `None` if another recording has the name.
-    pub(crate) fn take(path: &Path, name_hash: i64) -> Option<Self> {
+    pub(crate) fn take(path: &Path, hash: fn(&[u8]) -> i64) -> Option<Self> {
         let directory = path.parent().and_then(|it| File::open(it).ok());
         let claim = Self {
             directory,
-            byte: name_hash,
+            byte: hash(path.file_name().unwrap_or_default().as_encoded_bytes()),
         };
         if let Some(directory) = &claim.directory {
             // A directory takes only shared locks, so we lock first and then look for a rival.
@@ -35,7 +40,7 @@ impl Claim {
     }
 
     /// False once the directory has been deleted or replaced.
-    pub(crate) fn covers(&self, path: &Path) -> bool {
+    pub(crate) fn covers(&mut self, path: &Path) -> bool {
         let held = self.directory.as_ref().and_then(|it| it.metadata().ok());
         let there = path.parent().and_then(|it| fs::metadata(it).ok());
         held.zip(there)
@@ -53,22 +58,22 @@ impl Drop for Claim {
 
 /// Takes a shared lock on byte `at` of `file`. It ends with [`unlock_byte`] or with the process.
 fn lock_byte(file: &File, at: i64) {
-    byte_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, at);
+    byte_lock(file, libc::F_OFD_SETLK, SHARED, at);
 }
 
 /// Ends the lock, even while a forked child still has a copy of the descriptor.
 fn unlock_byte(file: &File, at: i64) {
-    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, at);
+    byte_lock(file, libc::F_OFD_SETLK, FREE, at);
 }
 
 /// Whether byte `at` is locked through another opening of the file, in any process.
 fn others_lock_byte(file: &File, at: i64) -> bool {
-    byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, at).is_some_and(|kind| kind != libc::F_UNLCK)
+    byte_lock(file, libc::F_OFD_GETLK, EXCLUSIVE, at).is_some_and(|kind| kind != FREE)
 }
 
-fn byte_lock(file: &File, command: i32, kind: i32, at: i64) -> Option<i32> {
+fn byte_lock(file: &File, command: i32, kind: i16, at: i64) -> Option<i16> {
     let mut lock = libc::flock {
-        l_type: kind as i16,
+        l_type: kind,
         l_whence: libc::SEEK_SET as i16,
         l_start: at,
         l_len: 1,
@@ -76,5 +81,5 @@ fn byte_lock(file: &File, command: i32, kind: i32, at: i64) -> Option<i32> {
     };
     // SAFETY: these commands read and write one `flock`.
     let status = unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) };
-    (status == 0).then_some(lock.l_type.into())
+    (status == 0).then_some(lock.l_type)
 }

@@ -56,16 +56,23 @@ pub(crate) fn watch_termination(wanted: bool) {
     watch(SIGTERM, on_termination, wanted);
 }
 
-/// Handles `signal` for good, so that a late one can't kill. False if the program handles it.
-pub(crate) fn watch_for_files(signal: Signal) -> bool {
+/// Handles `signal` for good, so that a late one can't kill. The error says why it can't.
+pub(crate) fn watch_for_files(signal: Signal) -> Result<(), String> {
     let number = match signal {
         Signal::Usr1 => libc::SIGUSR1,
         Signal::Usr2 => libc::SIGUSR2,
     };
     let ours = address(on_files_asked);
-    replace(number, SIG_DFL, ours)
+    if replace(number, SIG_DFL, ours)
         || replace(number, libc::SIG_IGN, ours)
         || handler(number) == ours
+    {
+        return Ok(());
+    }
+    let name = format!("{signal:?}").to_uppercase();
+    Err(format!(
+        "the program handles SIG{name} itself; use the other one"
+    ))
 }
 
 /// Whether `signal` has come since the last call.

@@ -113,3 +113,16 @@ pub fn host_name() -> Option<String> {
     let name = CStr::from_bytes_until_nul(&name).ok()?;
     (!name.is_empty()).then(|| name.to_string_lossy().into_owned())
 }
+
+/// Keeps the library that holds `address` from ever being unloaded.
+#[cfg(portable)]
+pub fn pin_module(address: *const c_void) {
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    // SAFETY: all zeros is a valid `Dl_info`. The library is loaded, so none of its code runs.
+    unsafe {
+        let mut module: libc::Dl_info = mem::zeroed();
+        if libc::dladdr(address, &mut module) != 0 {
+            libc::dlopen(module.dli_fname, flags);
+        }
+    }
+}

@@ -18,8 +18,10 @@ use super::word::Word;
 use super::{clock, modules, os, own, program_threads};
 use crate::lock;
 use perf::PerfEvent;
-pub use signal::is_still_ours as handler_is_ours;
 use timer::Timer;
+
+/// Whether a sample says when it was taken.
+pub const TIMES_SAMPLES: bool = true;
 
 /// The time between samples, or 0 while nothing samples.
 static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
@@ -136,6 +138,17 @@ pub fn stop() {
     PERIOD_NS.store(0, Relaxed);
     *sampler = None;
 }
+
+/// Samples go on the queue as they are taken.
+pub fn flush() {}
+
+/// The name of the sampling signal, if the program has put a handler in the place of ours.
+pub fn lost_signal() -> Option<&'static str> {
+    (!signal::is_still_ours()).then_some("SIGURG")
+}
+
+/// The handler needs no word of which threads have thread-locals.
+pub(super) fn thread_is_known(_is_ours: bool) {}
 
 #[inline]
 pub(super) fn is_sampling() -> bool {

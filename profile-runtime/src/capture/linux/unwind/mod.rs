@@ -4,16 +4,16 @@
 //! lock, and read only memory that is known to be readable.
 
 mod code;
-mod frame;
 mod memory;
 mod shortcuts;
 mod sleeper;
 mod spare_stack;
+mod system;
 mod workbench;
 
 pub(super) use code::{Code, Tables};
-pub use frame::is_in_callers_frame;
 pub use sleeper::Sleepers;
+pub use system::stack_pointers;
 pub use workbench::add_if_short;
 pub(super) use workbench::publish;
 

@@ -1,0 +1,134 @@
+//! CPU sampling by a thread of ours, which stops each thread whose CPU clock has moved.
+
+mod thread;
+mod unwinder;
+
+use std::io;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+use super::event::{Engine, Event, What};
+use super::local::Local;
+use super::queue::Bell;
+use super::unwind::Walk;
+use super::{clock, is_own_thread};
+use crate::collect::Worker;
+use crate::lock;
+use thread::{Still, Thread};
+use unwinder::Unwinder;
+
+/// Whether a sample says when it was taken.
+pub const TIMES_SAMPLES: bool = true;
+
+const LIST_THREADS_EVERY: Duration = Duration::from_millis(25);
+
+static WORKER: Mutex<Option<Worker>> = Mutex::new(None);
+static BELL: Bell = Bell::new();
+
+#[derive(Default)]
+pub struct Progress;
+
+impl Progress {
+    pub const fn new() -> Self {
+        Self
+    }
+}
+
+struct Sampler {
+    period: Duration,
+    /// Each with its CPU clock at the last look.
+    threads: FxHashMap<u32, (Thread, u64)>,
+    listed: Instant,
+    still: Still,
+    unwinder: Unwinder,
+}
+
+impl Sampler {
+    fn list_threads(&mut self) {
+        let mut before = std::mem::take(&mut self.threads);
+        for thread in Thread::all() {
+            let tid = thread.id;
+            if let Some(known) = before.remove(&tid) {
+                self.threads.insert(tid, known);
+            } else if let Some(cpu_ns) = thread.cpu_ns() {
+                Event::bare(What::Armed { cpu_ns, lineage: 0 }, tid).send();
+                self.threads.insert(tid, (thread, cpu_ns));
+            }
+        }
+        for tid in before.into_keys() {
+            Event::bare(What::Exited { cpu_ns: 0 }, tid).send();
+        }
+        self.listed = Instant::now();
+    }
+
+    fn round(&mut self) {
+        if self.listed.elapsed() >= LIST_THREADS_EVERY {
+            self.list_threads();
+        }
+        for (&tid, (thread, last_ns)) in &mut self.threads {
+            let cpu_ns = thread.cpu_ns().unwrap_or(*last_ns);
+            if std::mem::replace(last_ns, cpu_ns) == cpu_ns || is_own_thread(tid) {
+                continue;
+            }
+            // The time of a thread that has since gone to sleep goes to its next sample.
+            let Some(context) = thread.copy(&mut self.still) else {
+                continue;
+            };
+            if self.unwinder.is_asleep(&self.still) {
+                continue;
+            }
+            let (frames, complete) = self.unwinder.walk(&self.still);
+            let event = Event {
+                what: What::Cpu {
+                    cpu_ns,
+                    period_ns: self.period.as_nanos() as u64,
+                    engine: Engine::Timer,
+                },
+                ticks: clock::ticks(),
+                context,
+                walk: Walk::of(&frames, complete),
+            };
+            event.send();
+        }
+    }
+}
+
+/// Samples every thread at up to `hz`, in place of any earlier rate. Returns the engine's name.
+pub fn start(hz: u32) -> io::Result<&'static str> {
+    stop();
+    let period = Duration::from_secs(1) / hz.max(1);
+    let mut sampler = Sampler {
+        period,
+        threads: FxHashMap::default(),
+        listed: Instant::now(),
+        still: Still::new(),
+        unwinder: Unwinder::new(),
+    };
+    sampler.list_threads();
+    let chore = Box::new(move || {
+        sampler.round();
+        period
+    });
+    *lock(&WORKER) = Some(Worker::start("profiled-cpu", &BELL, period, chore)?);
+    Ok("a thread that suspends the others")
+}
+
+pub fn stop() {
+    *lock(&WORKER) = None;
+}
+
+// The sampler sends at once, finds threads itself, and uses no signal.
+
+pub fn flush() {}
+
+pub fn find_threads() {}
+
+pub(super) fn thread_is_known(_is_ours: bool) {}
+
+pub(super) fn thread_exits(_local: &Local) {}
+
+pub fn lost_signal() -> Option<&'static str> {
+    None
+}

@@ -1,0 +1,133 @@
+//! Stops a thread for as long as it takes to copy its registers and its stack.
+//!
+//! The thread may hold any lock, the heap's and the loader's included. So while it is stopped, this
+//! only makes system calls, reads atomics and copies memory.
+
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::{mem, ptr};
+
+use windows_sys::Win32::Foundation::HANDLE;
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    CONTEXT, CONTEXT_CONTROL_AMD64, CONTEXT_INTEGER_AMD64, GetThreadContext,
+};
+use windows_sys::Win32::System::Memory::{
+    MEM_COMMIT, MEMORY_BASIC_INFORMATION, PAGE_READWRITE, VirtualQuery,
+};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentProcess, GetThreadId, ResumeThread, SuspendThread, THREAD_GET_CONTEXT,
+    THREAD_QUERY_INFORMATION, THREAD_SUSPEND_RESUME,
+};
+
+use crate::capture::event::Context;
+use crate::capture::local::ThreadName;
+use crate::capture::{os, record};
+
+/// Of a deeper stack, the leaf end is kept.
+const MOST_STACK_WORDS: usize = (512 << 10) / 8;
+
+// The documented way lists the threads of every process on the machine.
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    fn NtGetNextThread(
+        process: HANDLE,
+        after: HANDLE,
+        access: u32,
+        attributes: u32,
+        flags: u32,
+        next: *mut HANDLE,
+    ) -> i32;
+}
+
+pub struct Thread {
+    pub id: u32,
+    handle: OwnedHandle,
+}
+
+#[repr(C, align(16))]
+struct Registers(CONTEXT);
+
+/// A thread as it was at one moment.
+pub struct Still {
+    registers: Box<Registers>,
+    /// From the stack pointer up. Its capacity never changes.
+    stack: Vec<u64>,
+}
+
+impl Still {
+    pub fn new() -> Self {
+        Self {
+            // SAFETY: all zeros is a valid `CONTEXT`.
+            registers: Box::new(unsafe { mem::zeroed() }),
+            stack: Vec::with_capacity(MOST_STACK_WORDS),
+        }
+    }
+
+    pub fn registers(&self) -> &CONTEXT {
+        &self.registers.0
+    }
+
+    pub fn word(&self, address: u64) -> Option<u64> {
+        let offset = address.checked_sub(self.registers().Rsp)?;
+        self.stack.get(offset as usize / 8).copied()
+    }
+
+    /// # Safety
+    /// The thread is suspended.
+    unsafe fn take(&mut self, thread: HANDLE) -> bool {
+        let registers = &mut self.registers.0;
+        registers.ContextFlags = CONTEXT_CONTROL_AMD64 | CONTEXT_INTEGER_AMD64;
+        let mut region = MEMORY_BASIC_INFORMATION::default();
+        // SAFETY: the pointers are to live values. Suspending takes a moment, which the first call
+        // waits out. Then the readable region around the stack pointer is the stopped thread's
+        // stack, which can't be freed, and no more is copied than there is room for.
+        unsafe {
+            let is_readable = GetThreadContext(thread, registers) != 0
+                && VirtualQuery(registers.Rsp as _, &mut region, size_of_val(&region)) != 0
+                && (region.State, region.Protect) == (MEM_COMMIT, PAGE_READWRITE)
+                && registers.Rsp.is_multiple_of(8);
+            if is_readable {
+                let end = region.BaseAddress.addr() + region.RegionSize;
+                let words = ((end - registers.Rsp as usize) / 8).min(MOST_STACK_WORDS);
+                ptr::copy_nonoverlapping(registers.Rsp as _, self.stack.as_mut_ptr(), words);
+                self.stack.set_len(words);
+            }
+            is_readable
+        }
+    }
+}
+
+impl Thread {
+    pub fn all() -> Vec<Self> {
+        let access = THREAD_GET_CONTEXT | THREAD_QUERY_INFORMATION | THREAD_SUSPEND_RESUME;
+        let (mut threads, mut last) = (Vec::new(), ptr::null_mut());
+        // SAFETY: `last` is null or is kept open in `threads`, and each new handle is ours alone.
+        unsafe {
+            while NtGetNextThread(GetCurrentProcess(), last, access, 0, 0, &mut last) >= 0 {
+                let (id, handle) = (GetThreadId(last), OwnedHandle::from_raw_handle(last));
+                threads.push(Self { id, handle });
+            }
+        }
+        threads
+    }
+
+    pub fn cpu_ns(&self) -> Option<u64> {
+        os::cpu_ns_of(&self.handle)
+    }
+
+    /// Fills `still`, and tells whose work the thread was doing. It must not be the calling thread.
+    pub fn copy(&self, still: &mut Still) -> Option<Context> {
+        let handle = self.handle.as_raw_handle();
+        let (name, record) = (ThreadName::new(&os::name_of(handle)), record::of(self.id));
+        // SAFETY: the handle is open, and the thread is suspended between the two calls.
+        unsafe {
+            if SuspendThread(handle) == u32::MAX {
+                return None;
+            }
+            let context = still
+                .take(handle)
+                .then(|| Context::new(self.id, name, record));
+            ResumeThread(handle);
+            context
+        }
+    }
+}
