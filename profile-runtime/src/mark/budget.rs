@@ -129,7 +129,7 @@ impl Budget {
     }
 
     fn open(&mut self) {
-        let _own = own_work();
+        let own = own_work();
         if !in_forked_child()
             && let Err(why) = collect::count_allocations()
         {
@@ -145,6 +145,8 @@ impl Budget {
             culprits: Vec::new(),
         };
         self.audit = Some(Box::new(audit));
+        // Ending our own work rewinds the counters, so it must come before they are read.
+        drop(own);
         self.enter();
     }
 
