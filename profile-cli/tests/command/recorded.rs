@@ -57,9 +57,9 @@ fn top_equals_go_on_our_own_profiles() {
 #[test]
 fn diff_tells_a_regression_from_a_rerun() {
     let shell = Shell::new();
-    record(&shell, "cpu:base", [3600, 400]);
-    record(&shell, "cpu:same", [3600, 400]);
-    record(&shell, "cpu:slower", [4680, 400]);
+    record(&shell, "cpu:base,hz=1000", [3600, 400]);
+    record(&shell, "cpu:same,hz=1000", [3600, 400]);
+    record(&shell, "cpu:slower,hz=1000", [4680, 400]);
     shell.ok("diff base same --fail-above 10%");
     let outcome = shell.run("diff base slower --fail-above 10%");
     assert_eq!(outcome.status, 1, "{}", outcome.stdout);
