@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use profiled_format::timeline::{Counts, Edge, Syntax, Timeline};
+use profiled_format::timeline::{Counts, Edge, Syntax, Task, Timeline};
 use tempfile::NamedTempFile;
 
 const BOTH: [Syntax; 2] = [Syntax::Perfetto, Syntax::Chrome];
