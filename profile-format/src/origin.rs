@@ -84,6 +84,11 @@ const SCAFFOLDING_FILES: &[&str] = &[
 ];
 
 impl Origin {
+    /// Whether a function is the standard library's, which takes no profile to tell.
+    pub fn is_std(name: &str, file: &str) -> bool {
+        Program::default().origin(name, file, "") == Origin::Std
+    }
+
     /// The word that style sheets know it by.
     pub(crate) fn name(self) -> &'static str {
         match self {

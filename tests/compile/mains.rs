@@ -94,9 +94,9 @@ fn budgets_are_exact_in_parallel_tests() {
             .flags(&["--test", "--cfg", cfg])
             .compile();
         for variable in [None, Some("off")] {
-            let output = compiled.run(&["--test-threads=9"], variable);
+            let output = compiled.run(&["--test-threads=10"], variable);
             let report = String::from_utf8_lossy(&output.stdout);
-            assert!(report.contains("5 passed; 4 failed"), "{cfg}: {report}");
+            assert!(report.contains("6 passed; 4 failed"), "{cfg}: {report}");
             for line in report.lines().filter(|line| line.starts_with("test pass")) {
                 assert!(line.ends_with("ok"), "{cfg}: {report}");
             }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use profiled_format::units;
+use profiled_format::{Origin, units};
 
 use super::task::{Role, Watched};
 use crate::capture::local::Local;
@@ -214,7 +214,13 @@ impl Budget {
                 complete: true,
                 era: culprit.era,
             };
-            for frame in collect::frames_of(walk).iter().take(FRAMES_SHOWN) {
+            // The standard library's layers could fill the list: keep the one that was called.
+            let frames = collect::frames_of(walk);
+            let caller = frames
+                .iter()
+                .position(|it| !Origin::is_std(&it.name, &it.file));
+            let first = caller.unwrap_or(0).saturating_sub(1);
+            for frame in frames[first..].iter().take(FRAMES_SHOWN) {
                 _ = write!(text, "\n    {}", frame.name);
                 if frame.line != 0 {
                     _ = write!(text, "  {}:{}", frame.file, frame.line);

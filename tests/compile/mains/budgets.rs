@@ -37,6 +37,13 @@ fn pass_while_another_thread_allocates() {
 }
 
 #[test]
+#[should_panic = "app::pass_by_naming_the_caller_of_deep_library_code"]
+#[profiled(max_allocs = 0)]
+fn pass_by_naming_the_caller_of_deep_library_code() {
+    black_box(format!("{:#?}", Some(black_box(1))));
+}
+
+#[test]
 #[profiled(max_allocs = 1000, max_bytes = 100_000)]
 fn pass_exactly_at_the_limits() {
     (0..1000).for_each(|_| allocate(100));
