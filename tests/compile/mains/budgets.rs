@@ -1,6 +1,6 @@
 //! Tests that must pass or fail by their names, all running at once.
 
-#[path = "../same/executor.rs"]
+#[path = "../../programs/src/executor.rs"]
 mod executor;
 
 use std::hint::black_box;

@@ -1,3 +1,4 @@
+#[path = "../../programs/src/executor.rs"]
 mod executor;
 
 use executor::{block_on, poll};

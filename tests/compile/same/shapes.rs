@@ -1,3 +1,4 @@
+#[path = "../../programs/src/executor.rs"]
 mod executor;
 
 #[cfg_attr(marked, profiled::profiled)]

@@ -16,6 +16,8 @@
 pub mod plugin;
 pub mod resources;
 
+pub mod executor;
+
 use std::fmt::Display;
 use std::hint::black_box;
 use std::str::FromStr;

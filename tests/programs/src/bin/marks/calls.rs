@@ -86,7 +86,7 @@ pub fn names() {
     Parser(1).skipped();
     Parser(1).constant();
     black_box(Parser(1).to_string());
-    crate::futures::block_on(outer::inner::main());
+    programs::executor::block_on(outer::inner::main());
     outer::skipped();
     for _ in 0..3 {
         mark!("block");

@@ -1,45 +1,19 @@
 //! Futures whose elapsed and busy times are known.
 
 use std::cell::Cell;
-use std::future::{pending, poll_fn};
+use std::future::pending;
 use std::hint::black_box;
-use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::pin::Pin;
 use std::thread;
 use std::time::Duration;
 
 use profiled::{Labeled, mark, profiled};
+use programs::executor::{pause, poll};
 use programs::truth;
 
 use crate::timing::{bounds, take, timed};
 
 const STEP: Duration = Duration::from_millis(2);
-
-pub fn poll<F: Future + ?Sized>(future: Pin<&mut F>) -> Poll<F::Output> {
-    future.poll(&mut Context::from_waker(Waker::noop()))
-}
-
-pub fn block_on<F: Future>(future: F) -> F::Output {
-    let mut future = pin!(future);
-    loop {
-        if let Poll::Ready(output) = poll(future.as_mut()) {
-            return output;
-        }
-    }
-}
-
-/// Is pending once.
-pub async fn pause() {
-    let mut paused = false;
-    poll_fn(|_| {
-        if std::mem::replace(&mut paused, true) {
-            Poll::Ready(())
-        } else {
-            Poll::Pending
-        }
-    })
-    .await;
-}
 
 /// Three busy polls, which add their time to `busy`.
 async fn steps(busy: &Cell<Duration>) {

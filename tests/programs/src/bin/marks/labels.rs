@@ -6,9 +6,8 @@ use std::pin::pin;
 use std::time::Duration;
 
 use profiled::{Labeled, label, profiled};
+use programs::executor::{pause, poll};
 use programs::{arg, burn, spin, thread_cpu};
-
-use crate::futures::{pause, poll};
 
 const CPU: Duration = Duration::from_millis(1500);
 

@@ -8,9 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use profiled::{profile, profiled};
+use programs::executor::{pause, poll};
 use programs::{arg, burn, truth};
-
-use crate::futures::{pause, poll};
 
 const SLICE: Duration = Duration::from_millis(25);
 
