@@ -1,8 +1,8 @@
 //! `lock`, `block`, `wall` and `threads`, against programs that time their own waits.
 //!
 //! A wait that is recorded whole is not an estimate: it differs from the program's own timing only
-//! by the instructions around it. Waits here last 200 ms or more, so that 10% leaves room for a
-//! thread to lose its core for 20 ms at every one of them.
+//! by the instructions around it, and by the few times that a lock yields before it sleeps. Waits
+//! here last 600 ms or more, so that 10% leaves room for a thread to lose its core for 60 ms in each.
 
 #![cfg(all(target_os = "linux", feature = "record"))]
 
@@ -33,7 +33,7 @@ fn assert_holder_is_blamed(kind_of_lock: &str) {
         assert_near(&format!("{case}: block"), block.cum("want"), waited, 0.1);
         assert!(block.view("contentions").cum("want") >= run.truth("waits"));
 
-        // The idle workers waited through all three rounds.
+        // The idle workers waited through both rounds.
         assert!(block.labeled("thread", "idle").total() > 1e9);
         let idle = lock.sum(|it| !it.has("hold") && !it.has("want"));
         println!(
@@ -197,11 +197,12 @@ fn no_system_call_is_interrupted() {
 fn wall_keeps_up_with_a_thousand_threads() {
     let run = scenario("crowd", "wall:wall.pprof,hz=1000").run();
     let wall = profile(&run, "wall");
-    let elapsed = wall.raw.duration_nanos as f64;
-    assert!(elapsed >= run.truth("elapsed"));
     let crowd = wall.labeled("thread", "crowd");
-    assert_near("total", crowd.total(), 1000.0 * elapsed, 0.03);
-    assert_near("with stacks", crowd.cum("stand_by"), 1000.0 * elapsed, 0.03);
+    // Starting and stopping take a while with so many threads, and may or may not be counted.
+    let (least, most) = (run.truth::<f64>("elapsed"), wall.raw.duration_nanos as f64);
+    let each = crowd.total() / 1000.0;
+    assert_near("each thread", each, each.max(least).min(most), 0.03);
+    assert_near("with stacks", crowd.cum("stand_by"), crowd.total(), 0.03);
 }
 
 #[test]
@@ -257,7 +258,7 @@ fn the_summary_and_the_viewers_show_the_contention() {
         return;
     };
     perfetto.assert_clean(run.path("run.trace"));
-    // The waiters' nine waits last about 200 ms each, and the idle workers' two last over 600 ms.
-    let long_waits = "select count(*) from slice where dur > 150e6";
-    assert!(perfetto.number(run.path("run.trace"), long_waits) >= 11.0);
+    // The waiters' six waits last about 600 ms each, and the idle workers' two twice that.
+    let long_waits = "select count(*) from slice where dur > 400e6";
+    assert!(perfetto.number(run.path("run.trace"), long_waits) >= 8.0);
 }

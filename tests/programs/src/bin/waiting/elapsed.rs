@@ -92,17 +92,17 @@ pub fn undisturbed() {
     });
 }
 
-/// A thousand threads sleep or wait through the whole recording.
+/// A thousand threads wait through the whole recording.
 pub fn crowd() {
-    let [begun, ended] = &[(); 2].map(|()| Barrier::new(1001));
+    let (arrived, ended) = &(AtomicU32::new(0), Barrier::new(1001));
     thread::scope(|scope| {
         for _ in 0..1000 {
             spawn(scope, "crowd", || {
-                begun.wait();
+                arrived.fetch_add(1, SeqCst);
                 stand_by(ended);
             });
         }
-        begun.wait();
+        poll_until(|| arrived.load(SeqCst) == 1000);
         let guard = record();
         truth("elapsed", timed(|| sleep_ms(3000)).as_nanos());
         drop(guard);

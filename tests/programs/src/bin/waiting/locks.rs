@@ -11,7 +11,7 @@ use programs::{arg, plugin, record, spin, truth};
 
 use crate::{poll_until, sleep_ms, spawn, timed};
 
-const ROUNDS: u32 = 3;
+const ROUNDS: u32 = 2;
 const WAITERS: u32 = 3;
 
 /// Runs its argument while it holds a lock.
@@ -84,7 +84,7 @@ fn contend(as_holder: Locked, as_waiter: Locked) {
             hold(as_holder, &|| {
                 held.store(round, SeqCst);
                 poll_until(|| arrived.load(SeqCst) == round * WAITERS);
-                sleep_ms(200);
+                sleep_ms(600);
             });
             poll_until(|| served.load(SeqCst) == round * WAITERS);
         }

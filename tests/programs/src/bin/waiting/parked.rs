@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use programs::{plugin, record, truth};
 
-use crate::{poll_until, sleep_ms, spawn, timed};
+use crate::{poll_until, spawn, timed};
 
 type Wait<'a> = Box<dyn FnOnce() + Send + 'a>;
 
@@ -19,7 +19,7 @@ fn wait_in(wait: impl FnOnce()) -> Duration {
 /// One thread waits in each way, and prints `<its name>=<nanoseconds>`.
 pub fn every_wait() {
     let _guard = record();
-    let half_a_second = Duration::from_millis(500);
+    let length = Duration::from_secs(2);
     let (flag, condvar) = (Mutex::new(false), Condvar::new());
     let (lot_flag, lot_condvar) = (parking_lot::Mutex::new(false), parking_lot::Condvar::new());
     let (barrier, once) = (Barrier::new(2), Once::new());
@@ -40,10 +40,10 @@ pub fn every_wait() {
         ("once", Box::new(|| once.wait())),
         ("mpsc", Box::new(move || _ = receiver.recv())),
         ("crossbeam", Box::new(move || _ = beam_receiver.recv())),
-        ("park", Box::new(|| thread::park_timeout(half_a_second))),
+        ("park", Box::new(|| thread::park_timeout(length))),
         (
             "join",
-            Box::new(|| thread::spawn(|| sleep_ms(500)).join().unwrap()),
+            Box::new(|| thread::spawn(move || thread::sleep(length)).join().unwrap()),
         ),
         ("pthread_cond", Box::new(|| await_news(0))),
     ];
@@ -57,7 +57,7 @@ pub fn every_wait() {
             (name, spawn(scope, name, waiter))
         });
         poll_until(|| arrived.load(SeqCst) == count);
-        thread::sleep(half_a_second);
+        thread::sleep(length);
         *flag.lock().unwrap() = true;
         condvar.notify_one();
         *lot_flag.lock() = true;
