@@ -17,6 +17,8 @@ pub struct OwnWork {
     local: &'static Local,
     counts: [u64; 3],
     _errno: os::KeepErrno,
+    #[cfg(windows)]
+    _sign: Option<super::cpu::Sign>,
 }
 
 /// Declares that the calling thread works for the profiler. Guards nest.
@@ -30,6 +32,8 @@ pub fn own_work() -> OwnWork {
         local,
         counts,
         _errno: super::keep_errno(),
+        #[cfg(windows)]
+        _sign: super::cpu::Sign::put_up(local.tid()),
     }
 }
 

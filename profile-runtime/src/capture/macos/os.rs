@@ -3,6 +3,7 @@
 #[path = "../unix/posix.rs"]
 mod posix;
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
 use std::ptr;
@@ -59,8 +60,11 @@ pub fn thread_cpu_ns(tid: u32) -> Option<u64> {
 /// Has the calling thread call `exiting` as it ends. A pthread key's destructor would come after
 /// the thread-locals are freed.
 pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
-    // SAFETY: the function ignores its argument, and its code stays loaded.
-    unsafe { _tlv_atexit(exiting, ptr::null_mut()) };
+    thread_local!(static ASKED: Cell<bool> = const { Cell::new(false) });
+    if !ASKED.replace(true) {
+        // SAFETY: the function ignores its argument, and its code stays loaded.
+        unsafe { _tlv_atexit(exiting, ptr::null_mut()) };
+    }
 }
 
 /// Wakes the thread that is in [`wait_while_zero`].

@@ -9,11 +9,17 @@ pub use super::atlas::{Atlas, Image, Mapping};
 use super::crates::backtrace;
 use super::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
 use super::fork::holding_off_forks;
-use super::os;
+use super::local::{self, Local};
+use super::{is_own_thread, os};
 use crate::lock;
 
-/// The list is read when names are wanted, and nothing else depends on it.
-pub fn follow_loader() {}
+/// The list is read only when names are wanted. But long work of ours begins with this call, and
+/// the signal handler can tell that work only on a thread that is known.
+pub fn follow_loader() {
+    if !is_own_thread(Local::get().tid()) {
+        local::tidy_up_at_exit();
+    }
+}
 
 pub fn atlas() -> Atlas {
     static KNOWN: Mutex<Option<Atlas>> = Mutex::new(None);

@@ -127,6 +127,11 @@ pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// No mask tells a new thread of ours from the program's.
+pub fn is_without_signals() -> bool {
+    false
+}
+
 /// Whether the process is ending and has killed its other threads, whatever locks they held.
 pub(super) fn has_killed_threads() -> bool {
     RtlDllShutdownInProgress() != 0

@@ -1,5 +1,6 @@
 //! CPU sampling by a thread of ours, which stops each thread whose CPU clock has moved.
 
+mod sign;
 mod thread;
 mod unwinder;
 
@@ -16,6 +17,7 @@ use super::unwind::Walk;
 use super::{clock, is_own_thread};
 use crate::collect::Worker;
 use crate::lock;
+pub(super) use sign::Sign;
 use thread::{Still, Thread};
 use unwinder::Unwinder;
 
@@ -73,7 +75,7 @@ impl Sampler {
                 continue;
             }
             // The time of a thread that has since gone to sleep goes to its next sample.
-            let Some(context) = thread.copy(&mut self.still) else {
+            let Some((context, is_own_work)) = thread.copy(&mut self.still) else {
                 continue;
             };
             if self.unwinder.is_asleep(&self.still) {
@@ -88,7 +90,11 @@ impl Sampler {
                 },
                 ticks: clock::ticks(),
                 context,
-                walk: Walk::of(&frames, complete),
+                walk: if is_own_work {
+                    Walk::OWN_WORK
+                } else {
+                    Walk::of(&frames, complete)
+                },
             };
             event.send();
         }

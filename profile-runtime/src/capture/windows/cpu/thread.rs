@@ -18,6 +18,7 @@ use windows_sys::Win32::System::Threading::{
     THREAD_QUERY_INFORMATION, THREAD_SUSPEND_RESUME,
 };
 
+use super::Sign;
 use crate::capture::event::Context;
 use crate::capture::local::ThreadName;
 use crate::capture::{os, record};
@@ -114,8 +115,9 @@ impl Thread {
         os::cpu_ns_of(&self.handle)
     }
 
-    /// Fills `still`, and tells whose work the thread was doing. It must not be the calling thread.
-    pub fn copy(&self, still: &mut Still) -> Option<Context> {
+    /// Fills `still`, and gives the thread's context and whether it worked for the profiler.
+    /// It must not be the calling thread.
+    pub fn copy(&self, still: &mut Still) -> Option<(Context, bool)> {
         let handle = self.handle.as_raw_handle();
         let (name, record) = (ThreadName::new(&os::name_of(handle)), record::of(self.id));
         // SAFETY: the handle is open, and the thread is suspended between the two calls.
@@ -125,7 +127,7 @@ impl Thread {
             }
             let context = still
                 .take(handle)
-                .then(|| Context::new(self.id, name, record));
+                .then(|| (Context::new(self.id, name, record), Sign::is_up(self.id)));
             ResumeThread(handle);
             context
         }

@@ -2,6 +2,7 @@
 //! whatever the tables say and whichever library is unloaded meanwhile.
 
 use std::borrow::Cow;
+use std::ffi::{CStr, OsStr};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,7 @@ use crate::capture::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLib
 use crate::capture::walk::MOST_FRAMES;
 
 /// The system calls in which a thread sleeps.
-const WAITS: [&std::ffi::CStr; 10] = [
+const WAITS: [&CStr; 10] = [
     c"NtDelayExecution",
     c"NtRemoveIoCompletion",
     c"NtRemoveIoCompletionEx",
@@ -26,6 +27,7 @@ const WAITS: [&std::ffi::CStr; 10] = [
     c"NtWaitForWorkViaWorkerFactory",
     c"NtAlpcSendWaitReceivePort",
 ];
+const ALWAYS_LOADED: [&str; 3] = ["\\ntdll.dll", "\\kernel32.dll", "\\kernelbase.dll"];
 /// The length of a system call's stub.
 const STUB: u64 = 32;
 /// How often code in no known module has the loader's list read again.
@@ -44,7 +46,7 @@ pub struct Unwinder {
 
 impl Unwinder {
     pub fn new() -> Self {
-        let find = |name: &&std::ffi::CStr| {
+        let find = |name: &&CStr| {
             // SAFETY: both names are C strings, and ntdll is always loaded.
             let stub = unsafe {
                 GetProcAddress(
@@ -54,13 +56,19 @@ impl Unwinder {
             };
             stub.map(|it| it as usize as u64)
         };
-        Self {
+        let mut unwinder = Self {
             tables: UnwinderX86_64::new(),
             cache: CacheX86_64::new(),
             known: Vec::new(),
             listed: None,
             waits: WAITS.iter().filter_map(find).collect(),
-        }
+        };
+        // Every stack runs through these, and no thread is sampled while one is loaded.
+        unwinder.load(&|path, _| {
+            let path = path.to_string_lossy().to_ascii_lowercase();
+            ALWAYS_LOADED.iter().any(|it| path.ends_with(it))
+        });
+        unwinder
     }
 
     pub fn is_asleep(&self, still: &Still) -> bool {
@@ -112,13 +120,13 @@ impl Unwinder {
         let holds = |known: &[Range<u64>]| known.iter().any(|it| it.contains(&address));
         if !holds(&self.known) && self.listed.is_none_or(|it| it.elapsed() > LOOK_AGAIN_AFTER) {
             self.listed = Some(Instant::now());
-            self.load_module_at(address);
+            self.load(&|_, range| range.contains(&address));
         }
         holds(&self.known)
     }
 
-    /// Tables are copied only for the modules that turn up in stacks.
-    fn load_module_at(&mut self, address: u64) {
+    /// Adds the tables of the executable and of the modules that are wanted.
+    fn load(&mut self, is_wanted: &dyn Fn(&OsStr, &Range<u64>) -> bool) {
         let mut is_executable = true;
         TargetSharedLibrary::each(|module| {
             let permanent = std::mem::take(&mut is_executable);
@@ -127,7 +135,7 @@ impl Unwinder {
                 .segments()
                 .map(|it| it.actual_virtual_memory_address(module).0 + it.len());
             let range = base..ends.max().unwrap_or(0) as u64;
-            if range.contains(&address) {
+            if (permanent || is_wanted(module.name(), &range)) && !self.known.contains(&range) {
                 let sections = Sections { module, permanent };
                 self.tables
                     .add_module(Module::new(String::new(), range.clone(), base, sections));
