@@ -120,7 +120,10 @@ impl Summary<'_> {
             let advice = match file.format {
                 _ if !file.path.is_file() => String::new(),
                 Format::Pprof if !self.plan.symbols => {
-                    format!("profiled symbolize {}", for_shell(path))
+                    format!(
+                        "profiled symbolize {} BINARY -o named.pprof",
+                        for_shell(path)
+                    )
                 }
                 Format::Pprof => format!("go tool pprof -http=: {}", for_shell(path)),
                 Format::Perfetto | Format::Chrome => "open it at https://ui.perfetto.dev".into(),

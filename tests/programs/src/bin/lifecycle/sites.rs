@@ -48,7 +48,7 @@ pub fn concurrent() {
     }
     let barrier = Barrier::new(2);
     thread::scope(|scope| {
-        scope.spawn(|| call(&|| (0..2).for_each(|_| drop(barrier.wait()))));
+        scope.spawn(|| call(&|| (0..2).for_each(|_| _ = barrier.wait())));
         barrier.wait();
         call(&|| allocate(1000));
         truth("files_while_one_runs", files());
