@@ -21,6 +21,14 @@ pub struct Weight {
     pub lineage: u64,
 }
 
+/// What an exited thread's samples left unexplained. It is negative where a perf sample, which
+/// weighs a whole period, followed closely on a tick.
+#[derive(Clone, Copy)]
+pub struct Balance {
+    ns: i64,
+    lineage: u64,
+}
+
 struct Thread {
     /// The reading of its CPU clock up to which all is accounted for.
     accounted: u64,
@@ -81,10 +89,10 @@ impl Clocks {
         weight
     }
 
-    pub fn exit(&mut self, tid: u32, cpu_ns: u64) -> Option<Weight> {
+    pub fn exit(&mut self, tid: u32, cpu_ns: u64) -> Option<Balance> {
         let thread = self.0.remove(&tid).filter(|it| it.lineage != 0)?;
-        Some(Weight {
-            ns: cpu_ns.saturating_sub(thread.accounted),
+        Some(Balance {
+            ns: cpu_ns as i64 - thread.accounted as i64,
             lineage: thread.lineage,
         })
     }
@@ -102,7 +110,7 @@ impl Clocks {
 
 #[derive(Default)]
 struct LooseEnds {
-    ns: u64,
+    ns: i64,
     first_samples: FxHashMap<Arc<Stack>, u64>,
 }
 
@@ -126,19 +134,19 @@ impl CpuShare {
         }
         self.table.add(stack, Detail::None, count, 0.0);
         *self
-            .add_loose_end(weight)
+            .add_loose_end(weight.lineage, weight.ns as i64)
             .first_samples
             .entry(stack.clone())
             .or_default() += 1;
     }
 
-    pub fn exit(&mut self, weight: Weight) {
-        self.add_loose_end(weight);
+    pub fn exit(&mut self, balance: Balance) {
+        self.add_loose_end(balance.lineage, balance.ns);
     }
 
-    fn add_loose_end(&mut self, weight: Weight) -> &mut LooseEnds {
-        let ends = self.loose_ends.entry(weight.lineage).or_default();
-        ends.ns += weight.ns;
+    fn add_loose_end(&mut self, lineage: u64, ns: i64) -> &mut LooseEnds {
+        let ends = self.loose_ends.entry(lineage).or_default();
+        ends.ns += ns;
         ends
     }
 
@@ -156,13 +164,13 @@ impl CpuShare {
         let (mut table, mut orphaned) = (self.table.clone(), 0);
         for ends in self.loose_ends.values() {
             let samples: u64 = ends.first_samples.values().sum();
-            orphaned += if samples == 0 { ends.ns as i64 } else { 0 };
+            orphaned += if samples == 0 { ends.ns } else { 0 };
             for (stack, &count) in &ends.first_samples {
                 table.add(
                     stack,
                     Detail::None,
                     0.0,
-                    ends.ns as f64 * count as f64 / samples as f64,
+                    ends.ns.max(0) as f64 * count as f64 / samples as f64,
                 );
             }
         }

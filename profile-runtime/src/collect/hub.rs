@@ -147,10 +147,10 @@ impl Hub {
                 takers.for_each(|it| it.cpu_sample(context, ticks, now, &stack, weight, period_ns));
             }
             What::Exited { cpu_ns } => {
-                if let Some(weight) = self.clocks.exit(context.tid, cpu_ns) {
+                if let Some(balance) = self.clocks.exit(context.tid, cpu_ns) {
                     takers
                         .filter_map(|it| it.cpu.as_mut())
-                        .for_each(|it| it.exit(weight));
+                        .for_each(|it| it.exit(balance));
                 }
             }
             What::Allocated { id, size, objects } => {
