@@ -74,7 +74,7 @@ impl Block {
             let (record, id) = (local.record(), mark.id());
             let outer = record.mark.replace(id.into()) as u32;
             let what = match home {
-                Home::Wrapper => What::Span(Span::begin(record, id).0),
+                Home::Wrapper => What::Span(Span::begin(record, id, mode::get()).0),
                 _ => What::Call(mark.call()),
             };
             self.0 = Some(Held { what, id, outer });

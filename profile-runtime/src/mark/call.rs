@@ -26,7 +26,8 @@ const SLOT: u64 = (1 << slots::BITS) - 1;
 
 impl Mark {
     /// Begins a call.
-    #[inline(always)]
+    // Not `always`, which would copy it into each marked function of a debug build too.
+    #[inline]
     pub fn call(&'static self) -> Call {
         match mode::get() & mode::OF_CALLS {
             0 => Call::NONE,
@@ -43,7 +44,7 @@ impl Call {
 }
 
 impl Drop for Call {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if self.bits != 0 {
             end(self.stats, self.bits);
@@ -62,7 +63,9 @@ fn begin(mark: &'static Mark, mode: u32) -> Call {
     fn any(mark: &'static Mark, mode: u32) -> Call {
         begin_in(mark, mode)
     }
+    const EXACTLY: u32 = mode::TIME | mode::EXACT;
     match mode & !mode::RECORDING {
+        EXACTLY => fixed::<EXACTLY>(mark),
         mode::TIME => fixed::<{ mode::TIME }>(mark),
         mode::TRACE => fixed::<{ mode::TRACE }>(mark),
         _ => any(mark, mode),
@@ -107,12 +110,8 @@ fn begin_in(mark: &'static Mark, mode: u32) -> Call {
 fn end(stats: Option<&'static Stats>, bits: u64) {
     let local = Local::get();
     local.adopted_record().mark.set(bits & SLOT);
-    let slot = (bits >> 32 & SLOT) as u32;
     let Some(stats) = stats else {
-        if bits & TRACED != 0 {
-            edges::end(slot, clock::ticks());
-        }
-        return;
+        return end_slice(bits, clock::ticks);
     };
     let [began, allocs, bytes] = &stats.began;
     let timing = Timing {
@@ -121,16 +120,23 @@ fn end(stats: Option<&'static Stats>, bits: u64) {
     };
     let allocs = local.heap.allocs.get().wrapping_sub(allocs.get());
     stats.add_allocations(allocs, || local.heap.bytes.get().wrapping_sub(bytes.get()));
-    if Stats::needs_end(timing) {
-        end_timed(stats, timing, bits);
+    if bits & EXACT != 0 {
+        end_timed::<true>(stats, timing, bits);
+    } else if Stats::needs_end(timing) {
+        end_timed::<false>(stats, timing, bits);
     }
 }
 
 #[inline(never)]
-fn end_timed(stats: &Stats, timing: Timing, bits: u64) {
+fn end_timed<const EXACT: bool>(stats: &Stats, timing: Timing, bits: u64) {
     let end = clock::ticks();
-    stats.end(timing, end, bits & EXACT != 0);
+    stats.end(timing, end, EXACT);
+    end_slice(bits, || end);
+}
+
+#[inline(always)]
+fn end_slice(bits: u64, ticks: impl FnOnce() -> u64) {
     if bits & TRACED != 0 {
-        edges::end((bits >> 32 & SLOT) as u32, end);
+        edges::end((bits >> 32 & SLOT) as u32, ticks());
     }
 }

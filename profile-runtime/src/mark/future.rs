@@ -32,8 +32,8 @@ enum Timed {
 impl Span {
     /// Also returns the calling thread's stats, if the span is timed.
     #[inline(always)]
-    pub fn begin(record: &'static Record, id: u32) -> (Self, Option<&'static Stats>) {
-        let (mode, slot) = mode::for_call(mode::get(), record, id);
+    pub fn begin(record: &'static Record, id: u32, mode: u32) -> (Self, Option<&'static Stats>) {
+        let (mode, slot) = mode::for_call(mode, record, id);
         let (traced, exact) = (
             mode & mode::TRACE != 0,
             mode & (mode::EXACT | mode::TRACE) != 0,
@@ -135,6 +135,13 @@ impl Mark {
 
 impl Marked {
     #[inline(always)]
+    fn begin_span(&mut self, record: &'static Record, id: u32, mode: u32) {
+        let (span, stats) = Span::begin(record, id, mode);
+        self.span = Some(span);
+        self.activate(stats);
+    }
+
+    #[inline(always)]
     fn activate(&mut self, stats: Option<&'static Stats>) {
         self.polled_on = stats.map(|it| (it, it.active.replace(1)));
     }
@@ -155,9 +162,12 @@ impl Role for Marked {
         record.mark.set(id.into());
         // One that began before the recording has no duration to give.
         if fresh {
-            let (span, stats) = Span::begin(record, id);
-            self.span = Some(span);
-            self.activate(stats);
+            // The commonest modes get code of their own, as for a function's call.
+            match mode::get() & mode::OF_CALLS & !mode::RECORDING {
+                mode::TIME => self.begin_span(record, id, mode::TIME),
+                mode::TRACE => self.begin_span(record, id, mode::TRACE),
+                mode => self.begin_span(record, id, mode),
+            }
         }
     }
 

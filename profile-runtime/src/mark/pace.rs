@@ -177,9 +177,11 @@ impl Stats {
     pub(super) fn end(&self, timing: Timing, end: u64, exact: bool) -> u64 {
         let ticks = end.saturating_sub(timing.start);
         let mut weight = u64::from(timing.weight);
-        if ticks >= SHARED.slow.get() {
+        if exact {
+            weight = 1;
+        } else if ticks >= SHARED.slow.get() {
             weight = self.pace.weigh_slow(ticks, weight != 0);
-        } else if weight != 0 && !exact {
+        } else if weight != 0 {
             self.pace.learn(ticks, weight, end);
         }
         if weight == 0 {
