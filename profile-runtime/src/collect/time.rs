@@ -19,8 +19,11 @@ impl TimeShare {
         sums.allocs += more.allocs;
         sums.bytes += more.bytes;
         sums.estimated |= more.estimated;
-        for (&ticks, calls) in &more.durations {
-            *sums.durations.entry(ticks).or_default() += calls;
+        for &(ticks, calls) in &more.durations {
+            match sums.durations.binary_search_by_key(&ticks, |it| it.0) {
+                Ok(at) => sums.durations[at].1 += calls,
+                Err(at) => sums.durations.insert(at, (ticks, calls)),
+            }
         }
     }
 
@@ -40,14 +43,14 @@ impl TimeShare {
 }
 
 fn row(name: &str, sums: &Sums) -> MarkStats {
-    let timed: u64 = sums.durations.values().sum();
+    let timed: u64 = sums.durations.iter().map(|it| it.1).sum();
     let percentile = |percent: u64| {
         let (rank, mut seen) = ((timed * percent).div_ceil(100), 0);
         let found = sums.durations.iter().find(|(_, calls)| {
-            seen += **calls;
+            seen += calls;
             seen >= rank
         });
-        to_ns(found.map_or(0, |it| *it.0).min(sums.max))
+        to_ns(found.map_or(0, |it| it.0).min(sums.max))
     };
     MarkStats {
         name: name.into(),

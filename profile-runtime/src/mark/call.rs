@@ -4,7 +4,7 @@
 //! timed, so the rest of what it has to remember is in that thread's [`Stats`].
 
 use super::pace::Timing;
-use super::stats::Stats;
+use super::stats::{self, Stats};
 use super::{Mark, edges, mode, slots};
 use crate::capture::clock;
 use crate::capture::local::Local;
@@ -88,7 +88,7 @@ fn begin_in(mark: &'static Mark, mode: u32) -> Call {
 
     let (mut stats, mut start) = (None, None);
     if mode & mode::TIME != 0 {
-        let own = record.stats.get(slot);
+        let own = stats::of(record, slot);
         let calls = own.calls.add(1);
         if own.active.get() == 0 {
             let [began, allocs, bytes] = &own.began;

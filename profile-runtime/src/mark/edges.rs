@@ -93,7 +93,7 @@ fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
         return false;
     }
     let (_own, local) = (own_work(), Local::get());
-    thread_exits();
+    close_chunk();
     // Once nothing traces, nothing reads either.
     let is_read = super::mode::get() & (super::mode::TRACE | super::mode::GATED) != 0;
     if is_read && !STALL.wait_until(|| FULL.load(Relaxed) < MOST_FULL) && may_be_lost {
@@ -119,7 +119,7 @@ fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
 }
 
 /// Hands the calling thread's chunk to the reader for good.
-pub fn thread_exits() {
+pub(super) fn close_chunk() {
     if let Some(chunk) = CURRENT.take() {
         if FULL.fetch_add(1, Relaxed) >= WAKE_AT {
             BELL.ring();

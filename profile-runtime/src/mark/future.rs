@@ -1,10 +1,11 @@
 //! A call that can be suspended: a marked future, or a `mark!` that is held across an `.await`.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::pace::Timing;
 use super::pending::Pending;
-use super::stats::Stats;
+use super::stats::{self, Stats};
 use super::task::{self, Reading, Role, Watched};
 use super::{Mark, edges, mode};
 use crate::capture::record::Record;
@@ -40,7 +41,7 @@ impl Span {
         );
         let (mut timing, mut timed, mut outermost) = (Timing::default(), Timed::No, None);
         if mode & mode::TIME != 0 {
-            let stats = record.stats.get(slot);
+            let stats = stats::of(record, slot);
             let calls = stats.calls.add(1);
             if stats.active.get() == 0 {
                 (timing, outermost) = (stats.begin(calls, exact), Some(stats));
@@ -68,7 +69,7 @@ impl Span {
     /// The calling thread's stats, if the span is timed.
     #[inline(always)]
     pub fn stats(&self, record: &'static Record) -> Option<&'static Stats> {
-        (self.timed != Timed::No).then(|| record.stats.get(self.slot))
+        (self.timed != Timed::No).then(|| stats::of(record, self.slot))
     }
 
     #[inline(always)]
@@ -111,10 +112,16 @@ impl Span {
 /// The role of a marked future.
 pub struct Marked {
     mark: &'static Mark,
-    span: Option<Span>,
-    /// During a poll: the thread's stats if the span is timed, and whether the mark was active there.
+    /// `None` if it began before the recording, and so has no duration to give.
+    call: Option<MarkedCall>,
+    /// Emptied by the last poll or by cancellation, so that an idle future has nothing to drop.
+    listing: ManuallyDrop<Option<Arc<Pending>>>,
+}
+
+struct MarkedCall {
+    span: Span,
+    /// During a poll of a timed span: the thread's stats, and whether the mark was active there.
     polled_on: Option<(&'static Stats, u64)>,
-    listing: Option<Arc<Pending>>,
 }
 
 impl Mark {
@@ -125,25 +132,26 @@ impl Mark {
             future,
             Marked {
                 mark: self,
-                span: None,
-                polled_on: None,
-                listing: None,
+                call: None,
+                listing: ManuallyDrop::new(None),
             },
         )
     }
 }
 
+#[inline(always)]
+fn activate(stats: Option<&'static Stats>) -> Option<(&'static Stats, u64)> {
+    stats.map(|it| (it, it.active.replace(1)))
+}
+
 impl Marked {
     #[inline(always)]
-    fn begin_span(&mut self, record: &'static Record, id: u32, mode: u32) {
+    fn begin_call(&mut self, record: &'static Record, id: u32, mode: u32) {
         let (span, stats) = Span::begin(record, id, mode);
-        self.span = Some(span);
-        self.activate(stats);
-    }
-
-    #[inline(always)]
-    fn activate(&mut self, stats: Option<&'static Stats>) {
-        self.polled_on = stats.map(|it| (it, it.active.replace(1)));
+        self.call = Some(MarkedCall {
+            span,
+            polled_on: activate(stats),
+        });
     }
 }
 
@@ -160,29 +168,29 @@ impl Role for Marked {
         }
         let id = self.mark.id();
         record.mark.set(id.into());
-        // One that began before the recording has no duration to give.
-        if fresh {
-            // The commonest modes get code of their own, as for a function's call.
-            match mode::get() & mode::OF_CALLS & !mode::RECORDING {
-                mode::TIME => self.begin_span(record, id, mode::TIME),
-                mode::TRACE => self.begin_span(record, id, mode::TRACE),
-                mode => self.begin_span(record, id, mode),
-            }
+        // The commonest modes get code of their own, as for a function's call.
+        match mode::get() & mode::OF_CALLS & !mode::RECORDING {
+            _ if !fresh => {}
+            mode::TIME => self.begin_call(record, id, mode::TIME),
+            mode::TRACE => self.begin_call(record, id, mode::TRACE),
+            mode => self.begin_call(record, id, mode),
         }
     }
 
     fn resume(&mut self, record: &'static Record) {
-        self.activate(self.span.as_ref().and_then(|it| it.stats(record)));
+        if let Some(call) = &mut self.call {
+            call.polled_on = activate(call.span.stats(record));
+        }
     }
 
     #[inline(always)]
     fn suspend(&mut self, record: &'static Record, done: bool) {
-        let stats = self.polled_on.map(|(stats, was_active)| {
-            stats.active.set(was_active);
-            stats
-        });
-        if let Some(span) = self.span.as_ref().filter(|_| done) {
-            span.end(stats);
+        if let Some(call) = &self.call {
+            call.polled_on
+                .inspect(|(stats, was_active)| stats.active.set(*was_active));
+            if done {
+                call.span.end(call.polled_on.map(|it| it.0));
+            }
         }
         if self.listing.is_some() || !done && mode::get() & mode::PENDING != 0 {
             Pending::update(&mut self.listing, self.mark.id(), record, done);

@@ -18,8 +18,13 @@ pub mod visits;
 
 pub use block::Block;
 pub use budget::Budget;
-pub use edges::thread_exits;
 pub use labels::{WithLabel, carried, labeled};
 pub use site::{Mark, path_of};
 pub use slots::name;
 pub use task::Watched;
+
+/// Gives up what marks keep for the calling thread.
+pub fn thread_exits() {
+    edges::close_chunk();
+    stats::forget_recent();
+}

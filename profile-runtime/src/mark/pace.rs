@@ -157,10 +157,7 @@ impl Stats {
         self.estimates.add(next | gap);
         if within_gap {
             // The mark has cooled, and this call says nothing of those that were skipped.
-            self.add_duration(
-                pace.last.get().saturating_sub(clock::read_cost()),
-                gap - left,
-            );
+            self.add_duration(pace.last.get(), gap - left);
             return 1;
         }
         gap.max(1) as u32
@@ -187,7 +184,7 @@ impl Stats {
         if weight == 0 {
             return 0;
         }
-        self.add_duration(ticks.saturating_sub(clock::read_cost()), weight);
+        self.add_duration(ticks, weight);
         weight
     }
 }

@@ -1,11 +1,13 @@
 //! One thread's counts and durations for each mark that it has run.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use super::pace::Pace;
 use super::slots;
-use crate::capture::own_work;
+use crate::capture::record::Record;
 use crate::capture::word::Word;
+use crate::capture::{clock, own_work};
 
 /// Buckets in each doubling of a duration: a percentile is within 3.2%.
 const STEPS: usize = 16;
@@ -36,6 +38,7 @@ impl Tally {
 /// Durations are in ticks.
 #[repr(C, align(64))]
 pub struct Stats {
+    slot: u32,
     /// Nonzero while a call is active on the thread, so that recursion is told apart. For a
     /// function's call, it is one more than the call's weight.
     pub(super) active: Word,
@@ -82,8 +85,9 @@ fn duration_of(row: usize, step: usize) -> u64 {
 }
 
 impl Stats {
-    fn new() -> Self {
+    fn new(slot: u32) -> Self {
         Self {
+            slot,
             active: Word::default(),
             began: Default::default(),
             calls: Tally::default(),
@@ -128,15 +132,22 @@ impl Stats {
                     .enumerate()
                     .map(move |(step, it)| (duration_of(row, step), it.take()))
             });
+        // Timing a call adds one read of the clock to it.
+        let cost = clock::read_cost();
+        let durations = buckets
+            .filter(|it| it.1 != 0)
+            .map(|(ticks, calls)| (ticks.saturating_sub(cost), calls));
+        let durations: Vec<_> = durations.collect();
+        let timed: u64 = durations.iter().map(|it| it.1).sum();
         Sums {
             calls: self.calls.take(),
-            total: self.total.take(),
+            total: self.total.take().saturating_sub(timed * cost),
             idle: self.idle.take(),
-            max: self.max.take(),
+            max: self.max.take().saturating_sub(cost),
             allocs: self.allocs.take(),
             bytes: self.bytes.take(),
             estimated: self.estimates.take() != 0,
-            durations: buckets.filter(|it| it.1 != 0).collect(),
+            durations,
         }
     }
 }
@@ -151,8 +162,33 @@ pub struct Sums {
     pub allocs: u64,
     pub bytes: u64,
     pub estimated: bool,
-    /// How many outermost calls took about how long.
-    pub durations: std::collections::BTreeMap<u64, u64>,
+    /// Durations, shortest first, each with how many outermost calls took about that long.
+    pub durations: Vec<(u64, u64)>,
+}
+
+thread_local! {
+    /// A way past the [`Table`], by a slot's low bits.
+    static RECENT: [Cell<Option<&'static Stats>>; 256] = const { [const { Cell::new(None) }; 256] };
+}
+
+/// The calling thread's stats of a slot. `record` is that thread's.
+#[inline(always)]
+pub(super) fn of(record: &'static Record, slot: u32) -> &'static Stats {
+    #[cold]
+    fn look_up(record: &'static Record, slot: u32) -> &'static Stats {
+        let stats = record.stats.get(slot);
+        RECENT.with(|it| it[usize::from(slot as u8)].set(Some(stats)));
+        stats
+    }
+    match RECENT.with(|it| it[usize::from(slot as u8)].get()) {
+        Some(stats) if stats.slot == slot => stats,
+        _ => look_up(record, slot),
+    }
+}
+
+/// The calling thread is about to give up its record.
+pub(super) fn forget_recent() {
+    RECENT.with(|it| it.iter().for_each(|stats| stats.set(None)));
 }
 
 type Page = Box<[OnceLock<Box<Stats>>]>;
@@ -165,13 +201,12 @@ impl Table {
         Self([const { OnceLock::new() }; PAGES])
     }
 
-    #[inline(always)]
-    pub(super) fn get(&self, slot: u32) -> &Stats {
+    fn get(&self, slot: u32) -> &Stats {
         let place = slot as usize + FIRST_PAGE;
         let size = 1 << place.ilog2();
         let page = &self.0[(place.ilog2() - FIRST_PAGE.ilog2()) as usize];
         let page = lazily(page, move || (0..size).map(|_| OnceLock::new()).collect());
-        lazily::<Box<Stats>>(&page[place - size], || Box::new(Stats::new()))
+        lazily::<Box<Stats>>(&page[place - size], || Box::new(Stats::new(slot)))
     }
 
     /// Hands over, by slot, what was added since the last time. There is one collector at a time.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::pace::Timing;
 use super::task::{Reading, of_thread, since};
-use super::{block, edges, mode};
+use super::{block, edges, mode, stats};
 use crate::capture::local::Local;
 use crate::capture::{clock, own_work};
 
@@ -80,7 +80,7 @@ impl Visits {
         let Some(((slot, is_recursive), (start, end))) = self.counted.zip(self.span) else {
             return;
         };
-        let (stats, [busy, allocs, bytes]) = (Local::get().record().stats.get(slot), self.used);
+        let (stats, [busy, allocs, bytes]) = (stats::of(Local::get().record(), slot), self.used);
         stats.calls.add(1);
         if !is_recursive {
             stats.end(Timing { start, weight: 1 }, end, true);
