@@ -12,6 +12,8 @@ use crate::capture::{clock, own_work};
 /// Buckets in each doubling of a duration: a percentile is within 3.2%.
 const STEPS: usize = 16;
 const ROWS: usize = 48;
+/// Durations below this, where the cost of recording matters most, have a bucket each.
+const SHORT: usize = 64;
 const FIRST_PAGE: usize = 32;
 const PAGES: usize = (slots::BITS + 1 - FIRST_PAGE.ilog2()) as usize;
 
@@ -53,6 +55,7 @@ pub struct Stats {
     pub(super) estimates: Tally,
     allocs: Tally,
     bytes: Tally,
+    short: [Tally; SHORT],
     histogram: [OnceLock<Box<[Tally; STEPS]>>; ROWS],
 }
 
@@ -98,6 +101,7 @@ impl Stats {
             estimates: Tally::default(),
             allocs: Tally::default(),
             bytes: Tally::default(),
+            short: std::array::from_fn(|_| Tally::default()),
             histogram: [const { OnceLock::new() }; ROWS],
         }
     }
@@ -109,8 +113,11 @@ impl Stats {
         if ticks > self.max.get() {
             self.max.set(ticks);
         }
-        let (row, step) = bucket(ticks);
-        lazily(&self.histogram[row], Box::default)[step].add(weight);
+        let tally = self.short.get(ticks as usize).unwrap_or_else(|| {
+            let (row, step) = bucket(ticks);
+            &lazily(&self.histogram[row], Box::default)[step]
+        });
+        tally.add(weight);
     }
 
     #[inline(always)]
@@ -134,9 +141,11 @@ impl Stats {
             });
         // Timing a call adds one read of the clock to it.
         let cost = clock::read_cost();
-        let durations = buckets
+        let durations = (0..)
+            .zip(self.short.iter().map(Tally::take))
+            .chain(buckets)
             .filter(|it| it.1 != 0)
-            .map(|(ticks, calls)| (ticks.saturating_sub(cost), calls));
+            .map(|(ticks, calls): (u64, u64)| (ticks.saturating_sub(cost), calls));
         let durations: Vec<_> = durations.collect();
         let timed: u64 = durations.iter().map(|it| it.1).sum();
         Sums {
