@@ -78,6 +78,8 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<Joi
 
 fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
     let _own = own_work();
+    #[cfg(unix)]
+    os::check_room_for_thread()?;
     let builder = thread::Builder::new().name(name.into()).stack_size(2 << 20);
     let work = move || {
         work_for_profiler();

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{mem, ptr};
+use std::{io, mem, ptr};
 
 /// Puts `errno` back as it was when dropped, so that the program never sees ours.
 pub struct KeepErrno(*mut libc::c_int, libc::c_int);
@@ -90,6 +90,23 @@ pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
 /// A sleep that may be taken on one of the program's threads.
 pub fn nap(length: Duration) {
     without_cancellation(|| std::thread::sleep(length));
+}
+
+/// Fails if no memory can be mapped. A new thread of std's aborts the process when it finds that out.
+pub fn check_room_for_thread() -> io::Result<()> {
+    const BYTES: usize = 1 << 16;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: maps fresh memory, and touches only that.
+    unsafe {
+        let start = libc::mmap(ptr::null_mut(), BYTES, libc::PROT_WRITE, flags, -1, 0);
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        let guarded = libc::mprotect(start, 1, libc::PROT_NONE) == 0;
+        let result = guarded.then_some(()).ok_or_else(io::Error::last_os_error);
+        libc::munmap(start, BYTES);
+        result
+    }
 }
 
 /// Has the calling thread call `exiting` as it ends. Every caller passes the same function.
