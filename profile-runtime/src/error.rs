@@ -50,6 +50,11 @@ impl Error {
             BrokenPipe | TimedOut | NotConnected => {
                 "start its reader first, or name a regular file"
             }
+            // EMFILE, which has no kind.
+            _ if cfg!(unix) && cause.raw_os_error() == Some(24) => {
+                "raise the limit on open files (`ulimit -n`)"
+            }
+            WouldBlock | OutOfMemory => "raise the limit on threads or on memory",
             _ => "name another target, or set `dir=`",
         };
         let error = Self::io(format_args!("write {}", path.display()), cause);
