@@ -1,5 +1,6 @@
 //! A recording's hold on the collectors.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{io, mem};
@@ -23,6 +24,7 @@ pub struct Tap {
     first_counts: [u64; 3],
     warnings: Mutex<Vec<String>>,
     lost_signal: AtomicBool,
+    lost_proc: AtomicBool,
     alarms: Mutex<Vec<Alarm>>,
 }
 
@@ -69,6 +71,7 @@ impl Tap {
             first_counts: heap::counts(),
             warnings: Mutex::new(warnings),
             lost_signal: AtomicBool::new(false),
+            lost_proc: AtomicBool::new(false),
             alarms: Mutex::default(),
         })
     }
@@ -82,6 +85,14 @@ impl Tap {
             warnings.push(format!(
                 "the program has taken {signal} for itself, so CPU time may show as [unsampled]"
             ));
+        }
+        if cfg!(target_os = "linux")
+            && !Path::new("/proc/self").exists()
+            && !self.lost_proc.swap(true, Relaxed)
+        {
+            warnings.push(
+                "/proc is missing, so threads and resident memory may go unseen; mount it".into(),
+            );
         }
         warnings
     }

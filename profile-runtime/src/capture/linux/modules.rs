@@ -220,7 +220,8 @@ fn mappings_of(module: Loaded<'_>, executable: bool) -> impl Iterator<Item = Map
         let vdso = auxiliary(libc::AT_SYSINFO_EHDR);
         let (path, image) = if executable {
             static PATH: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
-            let path = PATH.get_or_init(|| std::env::current_exe().unwrap_or_default());
+            let path =
+                PATH.get_or_init(|| std::env::current_exe().unwrap_or_else(|_| started_as()));
             (path.clone(), Image::Executable)
         } else if vdso != 0 && module.segment_at(vdso).is_some() {
             // SAFETY: the kernel maps the vDSO's whole file, which ends with its section headers,
@@ -253,6 +254,14 @@ fn mappings_of(module: Loaded<'_>, executable: bool) -> impl Iterator<Item = Map
             image,
         }
     })
+}
+
+/// The path that was given to `exec`, for when there is no `/proc` to ask.
+fn started_as() -> PathBuf {
+    let name = auxiliary(libc::AT_EXECFN) as *const libc::c_char;
+    // SAFETY: the kernel leaves this C string on the first stack, for the life of the process.
+    let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
+    std::path::absolute(OsStr::from_bytes(name.unwrap_or_default().to_bytes())).unwrap_or_default()
 }
 
 /// The name of the library that this code is in, or `None` if it is in the executable.
