@@ -15,6 +15,7 @@
 
 pub mod plugin;
 pub mod resources;
+pub mod sandbox;
 
 pub mod executor;
 

@@ -1,12 +1,11 @@
 //! Workloads for the CPU sampler. The argument after the scenario's name is the spec.
 
 mod harm;
-mod sandbox;
 mod shares;
 mod stacks;
 
 fn main() {
-    sandbox::enter_if_asked();
+    programs::sandbox::enter_if_asked();
     programs::scenarios!(
         harm::after_exec,
         harm::churn_recordings,

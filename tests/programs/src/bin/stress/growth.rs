@@ -41,7 +41,7 @@ fn look() -> Held {
     [
         entries("/proc/self/fd"),
         entries("/proc/self/task"),
-        text("/proc/self/timers").matches("ID:").count(),
+        text("/proc/self/timers").matches("ClockID:").count(),
         text("/proc/self/maps").lines().count(),
         (heap.uordblks + heap.hblkhd) >> 10,
         resident.unwrap().parse().unwrap(),
@@ -49,10 +49,17 @@ fn look() -> Held {
 }
 
 impl History {
-    /// Takes the least of a few looks, as a recording that lasts may be writing its files.
+    /// Takes the least of several looks, as a recording that lasts may be writing its files, or
+    /// have yet to notice that a thread is gone.
     pub fn measure(&mut self) -> String {
         let mut least = look();
-        for _ in 0..4 {
+        for looks in 1..100 {
+            let is_no_more = |last: &Held| {
+                (0..last.len()).all(|at| RESOURCES[at].1 != 0 || least[at] <= last[at])
+            };
+            if looks > 4 && self.0.last().is_none_or(is_no_more) {
+                break;
+            }
             thread::sleep(Duration::from_millis(50));
             least
                 .iter_mut()

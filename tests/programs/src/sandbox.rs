@@ -1,14 +1,19 @@
-//! Forbids this process `perf_event_open`, as container runtimes and systemd do.
+//! Forbids this process a system call, as container runtimes and systemd do.
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_ulong, sock_filter};
 
-/// `FORBID_PERF=error` makes the call fail, and `FORBID_PERF=kill` makes it fatal.
+/// `FORBID_PERF=error` makes `perf_event_open` fail, and `FORBID_PERF=kill` makes it fatal.
 pub fn enter_if_asked() {
     let verdict = match std::env::var("FORBID_PERF").as_deref() {
         Ok("error") => libc::SECCOMP_RET_ERRNO | libc::EPERM as u32,
         Ok("kill") => libc::SECCOMP_RET_KILL_PROCESS,
         _ => return,
     };
+    forbid(libc::SYS_perf_event_open, verdict);
+}
+
+/// Has the kernel answer `call` with `verdict` from now on, on every thread.
+pub fn forbid(call: libc::c_long, verdict: u32) {
     let step = |code: u32, jf, k| sock_filter {
         code: code as u16,
         jt: 0,
@@ -17,11 +22,7 @@ pub fn enter_if_asked() {
     };
     let mut steps = [
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(
-            BPF_JMP | BPF_JEQ | BPF_K,
-            1,
-            libc::SYS_perf_event_open as u32,
-        ),
+        step(BPF_JMP | BPF_JEQ | BPF_K, 1, call as u32),
         step(BPF_RET | BPF_K, 0, verdict),
         step(BPF_RET | BPF_K, 0, libc::SECCOMP_RET_ALLOW),
     ];
@@ -29,10 +30,14 @@ pub fn enter_if_asked() {
         len: steps.len() as u16,
         filter: steps.as_mut_ptr(),
     };
-    let [off, on, mode]: [c_ulong; 3] = [0, 1, libc::SECCOMP_MODE_FILTER.into()];
+    let [off, on, mode]: [c_ulong; 3] = [0, 1, libc::SECCOMP_SET_MODE_FILTER.into()];
     // SAFETY: the filter outlives the call, which copies it.
     unsafe {
         assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, off, off, off), 0);
-        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, mode, &filter), 0);
+        let everywhere = libc::SECCOMP_FILTER_FLAG_TSYNC;
+        assert_eq!(
+            libc::syscall(libc::SYS_seccomp, mode, everywhere, &filter),
+            0
+        );
     }
 }

@@ -1,0 +1,6 @@
+//! Whatever goes wrong, it costs profile data at most.
+#![cfg(all(target_os = "linux", feature = "record"))]
+
+mod faults;
+mod hosts;
+mod stress;
