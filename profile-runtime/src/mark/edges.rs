@@ -35,7 +35,8 @@ struct Chunk {
     name: Wide,
     /// The reader's place.
     read: Word,
-    words: [Word; WORDS],
+    /// Boxed apart, as a debug build would first make them on a stack that may be small.
+    words: Box<[Word]>,
 }
 
 struct Chunks {
@@ -108,7 +109,7 @@ fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
             tid: Word::new(0),
             name: Wide::new(),
             read: Word::new(0),
-            words: [const { Word::new(0) }; WORDS],
+            words: (0..WORDS).map(|_| Word::new(0)).collect(),
         }))
     });
     chunk.tid.set(local.tid().into());
