@@ -187,6 +187,10 @@ impl Timeline {
             self.encoding
                 .edges(&mut self.out, Track::Thread(tid), &edges[from..]);
         }
+        // The thread may have exited, and is remembered for long after that.
+        if thread.open.is_empty() {
+            thread.open = Vec::new();
+        }
         self.count_slices(begun);
     }
 

@@ -68,6 +68,7 @@ impl Encoder {
         self.timeline.skip(false);
         self.timeline.settle(clock::now_ns());
         self.queue.push(self.timeline.bytes());
+        self.held.forget_names();
         let old = mem::take(&mut self.queue);
         self.start_segment();
         self.segment_starts = [0; 2];

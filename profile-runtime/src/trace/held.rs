@@ -52,6 +52,11 @@ impl Held {
         self.events.len() >= MOST_EVENTS / 16
     }
 
+    /// Lets go of the stacks that have been named. Those that come back are named again.
+    pub(super) fn forget_names(&mut self) {
+        self.named.clear();
+    }
+
     /// The stacks that events are waiting for, each once.
     pub(super) fn unnamed(&self) -> Vec<Arc<Stack>> {
         let stacks: FxHashSet<_> = self.events.iter().map(|(_, stack)| stack).collect();
