@@ -54,7 +54,11 @@ fn places() -> impl Iterator<Item = &'static Place> {
 
 impl Place {
     fn try_take(&self) -> bool {
-        !self.taken.load(Relaxed) && !self.taken.swap(true, Acquire)
+        !self.taken.load(Relaxed)
+            && self
+                .taken
+                .compare_exchange(false, true, Acquire, Relaxed)
+                .is_ok()
     }
 }
 
