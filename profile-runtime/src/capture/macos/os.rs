@@ -61,9 +61,16 @@ pub fn thread_cpu_ns(tid: u32) -> Option<u64> {
 /// the thread-locals are freed.
 pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
     thread_local!(static ASKED: Cell<bool> = const { Cell::new(false) });
+    extern "C" fn call(exiting: *mut c_void) {
+        // SAFETY: the argument is the function passed below.
+        let exiting: extern "C" fn(*mut c_void) = unsafe { std::mem::transmute(exiting) };
+        exiting(ptr::null_mut());
+        // A later destructor of the program's may use us, and ask again.
+        ASKED.set(false);
+    }
     if !ASKED.replace(true) {
-        // SAFETY: the function ignores its argument, and its code stays loaded.
-        unsafe { _tlv_atexit(exiting, ptr::null_mut()) };
+        // SAFETY: the code of both functions stays loaded.
+        unsafe { _tlv_atexit(call, exiting as *mut c_void) };
     }
 }
 
