@@ -66,7 +66,14 @@ impl Sampler {
             .uses_perf
             .then(|| PerfEvent::open(tid, self.period).ok())
             .flatten();
-        let timer = Timer::start(tid, first, self.period, signal::cookie(perf.is_some()))?;
+        // A thread seldom runs for the whole of a tick, so a timer of just that length would skip some.
+        let every_tick = self.period <= clock::kernel_tick();
+        let interval = if every_tick {
+            self.period / 4
+        } else {
+            self.period
+        };
+        let timer = Timer::start(tid, first, interval, signal::cookie(perf.is_some()))?;
         self.threads.insert(
             tid,
             Engines {
