@@ -67,7 +67,7 @@ impl Sampler {
             .then(|| PerfEvent::open(tid, self.period).ok())
             .flatten();
         // A thread seldom runs for the whole of a tick, so a timer of just that length would skip some.
-        let every_tick = self.period <= clock::kernel_tick();
+        let every_tick = self.period <= os::kernel_tick();
         let interval = if every_tick {
             self.period / 4
         } else {
