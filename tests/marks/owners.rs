@@ -92,3 +92,14 @@ fn a_mistake_in_a_runtime_spec_is_printed_and_the_rest_runs() {
     assert_eq!(run.files(), ["mem.pprof"]);
     assert!(run.stderr.contains("did you mean `cpu`?") && run.stderr.contains("`hz=0`"));
 }
+
+#[test]
+fn a_wait_counts_only_from_the_start_of_the_call_that_ends_it() {
+    let run = scenario("", &["waits_across_calls"]).run();
+    let waited = run.profile("block.pprof").cum("idle_worker");
+    let in_calls: f64 = run.truth("in_calls_ns");
+    assert!(
+        waited > 0.0 && waited <= in_calls,
+        "{waited} ns of {in_calls}"
+    );
+}

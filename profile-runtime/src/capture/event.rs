@@ -70,6 +70,11 @@ pub enum What {
         waitable: Waitable,
         waits: f32,
     },
+    /// Precedes a wait that began before a gate last opened, at `ticks`.
+    Opened {
+        gate: Gates,
+        ticks: u64,
+    },
     /// A waiter was let go.
     Released {
         on: u64,
@@ -153,6 +158,7 @@ impl What {
                 5,
                 [ticks, on, u64::from(waits.to_bits()) << 8 | waitable as u64],
             ),
+            Self::Opened { gate, ticks } => (7, [split(gate)[0], split(gate)[1], ticks]),
             Self::Released { on } => (6, [on, 0, 0]),
         }
     }
@@ -182,6 +188,10 @@ impl What {
                 waits: f32::from_bits((c >> 8) as u32),
             },
             6 => Self::Released { on: a },
+            7 => Self::Opened {
+                gate: join(a, b),
+                ticks: c,
+            },
             _ => return None,
         })
     }

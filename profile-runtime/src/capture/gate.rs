@@ -19,9 +19,18 @@ const LANES: usize = 8;
 struct Lane(AtomicU32);
 
 /// Open while any call of its function is active.
-pub struct Gate([Lane; LANES]);
+pub struct Gate {
+    lanes: [Lane; LANES],
+    /// The ticks at which it last opened; 0 while nobody wants to know.
+    opened: AtomicU64,
+}
 
-static GATES: [Gate; LIMIT] = [const { Gate([const { Lane(AtomicU32::new(0)) }; LANES]) }; LIMIT];
+static GATES: [Gate; LIMIT] = [const {
+    Gate {
+        lanes: [const { Lane(AtomicU32::new(0)) }; LANES],
+        opened: AtomicU64::new(0),
+    }
+}; LIMIT];
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
 /// The gates that stand for the whole process while they are open.
 static PROCESS_WIDE: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
@@ -58,15 +67,28 @@ impl Gate {
         PROCESS_WIDE[self.index() / 64].fetch_or(1 << (self.index() % 64), Relaxed);
     }
 
+    /// From now on, it notes when it opens.
+    pub fn keep_time(&self) {
+        self.opened.store(super::clock::ticks(), Relaxed);
+    }
+
+    #[inline]
+    pub fn opened(&self) -> u64 {
+        self.opened.load(Relaxed)
+    }
+
     #[inline]
     pub fn pass(&'static self) -> Pass {
-        let lane = &self.0[Local::get().tid() as usize % LANES];
+        if self.opened() != 0 && !self.is_open() {
+            self.keep_time();
+        }
+        let lane = &self.lanes[Local::get().tid() as usize % LANES];
         lane.0.fetch_add(1, SeqCst);
         Pass(lane)
     }
 
     pub fn is_open(&self) -> bool {
-        self.0.iter().any(|lane| lane.0.load(SeqCst) != 0)
+        self.lanes.iter().any(|lane| lane.0.load(SeqCst) != 0)
     }
 
     #[inline]
@@ -94,6 +116,11 @@ impl Drop for Here {
     fn drop(&mut self) {
         self.record.within.set(self.before);
     }
+}
+
+/// The gates that have been made.
+pub fn all() -> &'static [Gate] {
+    &GATES[..TAKEN.load(Relaxed).min(LIMIT)]
 }
 
 /// Those of `wanted` that are open for the thread that has `record`.

@@ -170,6 +170,13 @@ impl Hub {
                     .filter_map(|it| it.heap.as_mut())
                     .for_each(|it| it.freed(id));
             }
+            What::Opened { gate, ticks } => {
+                let owners = self
+                    .shares
+                    .iter_mut()
+                    .filter(|it| it.wants.scope.gates() == gate);
+                owners.for_each(|it| it.waits_since = it.waits_since.max(ticks));
+            }
             What::Released { on } => {
                 self.ledger
                     .released(context.tid, on, ticks, self.stacks.intern(context, walk));

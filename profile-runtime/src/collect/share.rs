@@ -24,6 +24,8 @@ pub struct Share {
     pub paused: bool,
     /// The ticks at which it was opened or last resumed.
     pub active_since: u64,
+    /// The same, or if later, the ticks at which its gate was last known to open.
+    pub waits_since: u64,
     period: Period,
     pub cpu: Option<CpuShare>,
     pub heap: Option<HeapShare>,
@@ -60,6 +62,7 @@ impl Share {
             id,
             paused: true,
             active_since: 0,
+            waits_since: 0,
             period: Period::new(),
             cpu: wants.has(Kind::Cpu).then(CpuShare::default),
             heap: wants.needs_heap().then(HeapShare::default),
@@ -117,15 +120,13 @@ impl Share {
     }
 
     pub fn waited(&mut self, wait: &Wait, now: Moment, stack: &Arc<Stack>) {
+        let start = wait.start.max(self.waits_since).min(wait.end);
         if let Some(block) = &mut self.block {
-            block.add(stack, wait.start, wait.end, wait.scale);
+            block.add(stack, start, wait.end, wait.scale);
         }
         // A wait that stands for others too is no slice of its own length.
         if let Some(trace) = self.trace.as_mut().filter(|_| wait.scale == 1.0) {
-            let (tid, start) = (
-                wait.context.tid,
-                wait.start.max(self.active_since).min(wait.end),
-            );
+            let tid = wait.context.tid;
             trace.meet(tid, wait.context.thread);
             trace.send(TraceEvent::Wait {
                 tid,
@@ -171,7 +172,11 @@ impl Share {
             .filter(|it| self.takes(&it.context))
             .collect();
         if let Some(block) = &mut self.block {
-            block.see(&waiting, ticks);
+            let since = match self.wants.scope {
+                Scope::During(gate) => gate.opened(),
+                _ => 0,
+            };
+            block.see(&waiting, since, ticks);
         }
     }
 
@@ -185,6 +190,7 @@ impl Share {
         }
         if std::mem::replace(&mut self.paused, paused) && !paused {
             self.active_since = clock::ticks();
+            self.waits_since = self.active_since;
             if self.period.elapsed_ns == 0 {
                 self.period.began = SystemTime::now();
             }

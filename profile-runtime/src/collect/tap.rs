@@ -42,6 +42,9 @@ impl Tap {
         capture::prepare();
         if let Scope::During(gate) = wants.scope {
             gate.cover_process();
+            if wants.needs_waits() {
+                gate.keep_time();
+            }
         }
         let mut warnings = control.install_hooks(&wants);
         let mut share = Share::new(id, wants.clone(), trace);

@@ -95,7 +95,7 @@ fn charge(holders: &mut Holders, wait: &Wait, waiter: &Detail, shares: &mut [Sha
         };
         table.samples += 1;
         // The parts run backwards in time, and only what lies within the recording counts.
-        let mut left = wait.end.saturating_sub(wait.start.max(share.active_since));
+        let mut left = wait.end.saturating_sub(wait.start.max(share.waits_since));
         for (at, &(stack, ticks)) in parts.iter().enumerate() {
             let ticks = ticks.min(left);
             left -= ticks;
@@ -129,8 +129,11 @@ impl BlockShare {
         }
     }
 
-    pub fn see(&mut self, waiting: &[&Unfinished], ticks: u64) {
-        let waits = waiting.iter().map(|it| (it.stack.clone(), it.start));
+    /// Only what they have lasted `since` counts.
+    pub fn see(&mut self, waiting: &[&Unfinished], since: u64, ticks: u64) {
+        let waits = waiting
+            .iter()
+            .map(|it| (it.stack.clone(), it.start.max(since)));
         self.seen = (ticks, waits.collect());
     }
 

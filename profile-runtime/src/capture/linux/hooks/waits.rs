@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 use std::time::Duration;
 
 use super::{Hook, Unhookable, hooks};
-use crate::capture::event::{self, Waitable, What};
+use crate::capture::event::{self, Event, Waitable, What};
 use crate::capture::local::Local;
-use crate::capture::{arch, clock, own_work};
+use crate::capture::{arch, clock, gate, own_work};
 
 /// Waits of at least this many ticks are all recorded. 0 while nothing records them.
 static MIN_WAIT: AtomicU64 = AtomicU64::new(0);
@@ -94,6 +94,10 @@ fn waited(on: usize, waitable: Waitable, start: u64) {
     let waits = (min_wait as f64 / ticks as f64).max(1.0);
     if min_wait != 0 && (ticks >= min_wait || local.random_fraction() * waits <= 1.0) {
         let _own = own_work();
+        for gate in gate::all().iter().filter(|it| it.opened() > start) {
+            let (gate, ticks) = (gate.bit(), gate.opened());
+            Event::bare(What::Opened { gate, ticks }, 0).send();
+        }
         let what = What::Waited {
             ticks,
             on: on as u64,

@@ -32,5 +32,6 @@ fn main() {
         owners::own_thread,
         owners::own_polls,
         owners::runtime_spec,
+        owners::waits_across_calls,
     );
 }

@@ -125,3 +125,30 @@ pub fn runtime_spec() {
     profile!(arg::<String>(1));
     inside(SLICE);
 }
+
+#[profiled(block = "block.pprof")]
+fn hand_over(barrier: &Barrier) {
+    barrier.wait();
+    // The worker's wait has ended by the time that it comes again.
+    barrier.wait();
+}
+
+#[inline(never)]
+fn idle_worker(barrier: &Barrier) {
+    (0..10).for_each(|_| _ = barrier.wait());
+}
+
+/// A worker waits mostly between the calls.
+pub fn waits_across_calls() {
+    let (barrier, mut in_calls) = (Barrier::new(2), Duration::ZERO);
+    thread::scope(|scope| {
+        scope.spawn(|| idle_worker(&barrier));
+        for _ in 0..5 {
+            thread::sleep(4 * SLICE);
+            let began = std::time::Instant::now();
+            hand_over(&barrier);
+            in_calls += began.elapsed();
+        }
+    });
+    truth("in_calls_ns", in_calls.as_nanos());
+}
