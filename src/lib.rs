@@ -67,6 +67,8 @@
 //! | `criterion` | `CriterionProfiler`, which records each benchmark under `--profile-time` |
 //! | `axum` | `router`, the `/debug/pprof/` endpoints as a `Router` |
 #![forbid(unsafe_code)]
+// A `test_harness` example does run its tests.
+#![allow(clippy::test_attr_in_doctest)]
 
 #[doc(hidden)]
 #[path = "expansion.rs"]

@@ -229,16 +229,18 @@ fn waits() {
     }
     let [lock, block, wall] =
         ["lock", "block", "wall"].map(|it| Folded::read(&format!("{it}.folded")));
+    // A static binary has no imports to redirect, and says so.
+    let seen = if cfg!(target_feature = "crt-static") {
+        0.0..=0.0
+    } else {
+        0.25..=30.0
+    };
     lock.expect(
         "seconds held",
         lock.sum(&["platforms::waits"]) / 1e9,
-        0.25..=30.0,
+        seen.clone(),
     );
-    block.expect(
-        "seconds waited",
-        block.sum(&["waiter", "lock"]) / 1e9,
-        0.25..=30.0,
-    );
+    block.expect("seconds waited", block.sum(&["waiter", "lock"]) / 1e9, seen);
     wall.expect("seconds of two threads", wall.sum(&[]) / 1e9, 0.75..=60.0);
 }
 

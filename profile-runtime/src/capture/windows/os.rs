@@ -132,6 +132,11 @@ pub fn is_without_signals() -> bool {
     false
 }
 
+/// A thread that can't be given its stack fails to start, with an error.
+pub fn check_room_for_thread() -> std::io::Result<()> {
+    Ok(())
+}
+
 /// Whether the process is ending and has killed its other threads, whatever locks they held.
 pub(super) fn has_killed_threads() -> bool {
     RtlDllShutdownInProgress() != 0
