@@ -1,10 +1,7 @@
 //! Builds a [`Profile`], storing each string, function, location and set of labels once.
 
-use std::hash::Hash;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use crate::{Function, Label, Line, Location, Mapping, Profile, Sample, Samples, Text, ValueType};
+use crate::{Numbered, sort};
 
 /// Builds a [`Profile`]. Equal arguments give equal indices.
 ///
@@ -24,7 +21,7 @@ use crate::{Function, Label, Line, Location, Mapping, Profile, Sample, Samples, 
 /// ```
 pub struct Builder {
     sample_types: Vec<ValueType>,
-    texts: FxHashSet<Text>,
+    texts: Numbered<Text>,
     mappings: Numbered<Mapping>,
     functions: Numbered<Function>,
     locations: Numbered<Location>,
@@ -38,17 +35,17 @@ impl Builder {
 
     /// Starts a profile with these sample types, each a name and a unit.
     pub fn new(sample_types: &[(&str, &str)]) -> Self {
-        let mut label_sets = Numbered::new();
+        let mut label_sets = Numbered::default();
         label_sets.number(Vec::new());
         Self {
             sample_types: sample_types
                 .iter()
                 .map(|(name, unit)| ValueType::new(name, unit))
                 .collect(),
-            texts: FxHashSet::default(),
-            mappings: Numbered::new(),
-            functions: Numbered::new(),
-            locations: Numbered::new(),
+            texts: Numbered::default(),
+            mappings: Numbered::default(),
+            functions: Numbered::default(),
+            locations: Numbered::default(),
             label_sets,
             samples: Samples::default(),
         }
@@ -96,7 +93,7 @@ impl Builder {
 
     /// The index of a set of labels, in any order.
     pub fn labels(&mut self, mut labels: Vec<Label>) -> u32 {
-        labels.sort_unstable();
+        sort::by(&mut labels, Label::cmp);
         self.label_sets.number(labels)
     }
 
@@ -123,33 +120,7 @@ impl Builder {
     }
 
     fn text(&mut self, text: &str) -> Text {
-        self.texts.get(text).cloned().unwrap_or_else(|| {
-            let text = Text::from(text);
-            self.texts.insert(text.clone());
-            text
-        })
-    }
-}
-
-/// Numbers distinct values from 0, in the order of first sight.
-pub(crate) struct Numbered<T>(FxHashMap<T, u32>);
-
-impl<T: Hash + Eq + Default> Numbered<T> {
-    pub(crate) fn new() -> Self {
-        Self(FxHashMap::default())
-    }
-
-    pub(crate) fn number(&mut self, value: T) -> u32 {
-        let next = self.0.len() as u32;
-        *self.0.entry(value).or_insert(next)
-    }
-
-    pub(crate) fn into_vec(self) -> Vec<T> {
-        let mut values = Vec::new();
-        values.resize_with(self.0.len(), T::default);
-        for (value, number) in self.0 {
-            values[number as usize] = value;
-        }
-        values
+        let number = self.texts.number_of(text);
+        self.texts[number as usize].clone()
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::frames::Frames;
-use crate::{Profile, Sample, escape};
+use crate::{Profile, Sample, escape, sort};
 
 /// A sorted line for each distinct stack, with its value of the sample type at `index`.
 ///
@@ -15,23 +15,22 @@ pub fn write(profile: &Profile, index: usize) -> String {
         .iter()
         .map(|name| escape::terminal(name).replace(';', ":"))
         .collect();
-    let mut sorted: Vec<&String> = names.iter().collect();
-    sorted.sort_unstable();
+    let sorted = sort::indices(names.len(), &|a, b| names[a].cmp(&names[b]));
     let ranks: Vec<usize> = names
         .iter()
-        .map(|name| sorted.partition_point(|other| *other < name))
+        .map(|name| sorted.partition_point(|&other| names[other] < *name))
         .collect();
     let order = |a: &Sample<'_>, b: &Sample<'_>| {
-        let [a, b] = [a, b].map(|sample| {
-            frames
-                .along(sample.stack)
-                .rev()
-                .map(|name| ranks[name as usize])
-        });
+        // Equal locations have equal names, so those at the root need no look-up.
+        let pairs = a.stack.iter().rev().zip(b.stack.iter().rev());
+        let shared = pairs.take_while(|(a, b)| a == b).count();
+        let rest = |stack: &[u32]| stack.len() - shared;
+        let rank = |name: u32| ranks[name as usize];
+        let a = frames.along(&a.stack[..rest(a.stack)]).rev().map(rank);
+        let b = frames.along(&b.stack[..rest(b.stack)]).rev().map(rank);
         a.cmp(b)
     };
-    let mut samples: Vec<Sample<'_>> = profile.samples.iter().collect();
-    samples.sort_unstable_by(order);
+    let samples = profile.samples.sorted(&order);
     let mut out = String::new();
     for same in samples.chunk_by(|a, b| order(a, b).is_eq()) {
         let sum = same.iter().fold(0_i64, |sum, sample| {
@@ -45,7 +44,10 @@ pub fn write(profile: &Profile, index: usize) -> String {
             .rev()
             .map(|name| &*names[name as usize]);
         out.push_str(path.next().unwrap_or("<unknown>"));
-        out.extend(path.flat_map(|name| [";", name]));
+        for name in path {
+            out.push(';');
+            out.push_str(name);
+        }
         let _ = writeln!(out, " {sum}");
     }
     out

@@ -1,9 +1,7 @@
 //! A profile's stacks as function names: the level at which tables and flame graphs compare frames.
 
-use rustc_hash::FxHashMap;
-
 use crate::origin::{Origin, Program};
-use crate::{Location, Profile, Text};
+use crate::{Location, Numbered, Profile, Text};
 
 /// Numbers a profile's distinct function names, and expands its locations into them.
 pub struct Frames {
@@ -26,7 +24,7 @@ impl Frames {
             expanded: Vec::new(),
             starts: vec![0],
         };
-        let mut numbers = FxHashMap::<Text, u32>::default();
+        let mut names = Numbered::<Text>::default();
         let mut of_function = vec![None; profile.functions.len()];
         let none = Text::default();
         for location in &profile.locations {
@@ -34,11 +32,11 @@ impl Frames {
                 .mapping
                 .map_or(&none, |index| &profile.mappings[index as usize].file);
             let mut number = |name: &Text, file: &Text| {
-                *numbers.entry(name.clone()).or_insert_with(|| {
-                    frames.names.push(name.clone());
+                let number = names.number(name.clone());
+                if number as usize == frames.sources.len() {
                     frames.sources.push((file.clone(), binary.clone()));
-                    frames.names.len() as u32 - 1
-                })
+                }
+                number
             };
             if location.lines.is_empty() {
                 frames.expanded.push(number(&unnamed(binary), &none));
@@ -54,6 +52,7 @@ impl Frames {
             }
             frames.starts.push(frames.expanded.len());
         }
+        frames.names = names.into_vec();
         frames
     }
 

@@ -15,16 +15,17 @@ pub mod marks;
 mod memory;
 mod model;
 pub mod names;
+mod numbered;
 mod origin;
 pub mod pprof;
 pub mod protobuf;
 pub mod sieve;
+pub mod sort;
 #[cfg(feature = "svg")]
 pub mod svg;
 pub mod table;
 pub mod text;
 pub mod timeline;
-
 pub mod top;
 pub mod units;
 
@@ -35,4 +36,5 @@ pub use model::{
     Function, Label, LabelValue, Line, Location, Mapping, Profile, SAMPLES_LOST, SAMPLES_TAKEN,
     Sample, Samples, Text, ValueType,
 };
+pub use numbered::Numbered;
 pub use origin::Origin;

@@ -43,17 +43,14 @@ pub fn text(marks: &[MarkStats]) -> String {
     let shown = [
         true, true, busy, true, true, true, true, true, allocates, allocates, true,
     ];
-    let row = |cells: [String; 11]| -> Vec<String> {
-        cells
-            .into_iter()
-            .zip(shown)
-            .filter_map(|(cell, shown)| shown.then_some(cell))
-            .collect()
+    let row = |cells: [&str; 11]| -> Vec<String> {
+        let cells = cells.iter().zip(&shown).filter(|it| *it.1);
+        cells.map(|it| it.0.to_string()).collect()
     };
     let heading = [
         "calls", "total", "busy", "mean", "p50", "p95", "p99", "max", "allocs", "bytes", "mark",
     ];
-    let mut rows = vec![row(heading.map(String::from))];
+    let mut rows = vec![row(heading)];
     for mark in marks {
         let time = |ns| {
             format!(
@@ -63,17 +60,17 @@ pub fn text(marks: &[MarkStats]) -> String {
             )
         };
         rows.push(row([
-            units::count(mark.calls),
-            time(mark.total_ns),
-            time(mark.busy_ns),
-            time(mark.mean_ns),
-            time(mark.p50_ns),
-            time(mark.p95_ns),
-            time(mark.p99_ns),
-            time(mark.max_ns),
-            units::count(mark.allocs),
-            units::bytes(mark.alloc_bytes),
-            mark.name.clone(),
+            &units::count(mark.calls),
+            &time(mark.total_ns),
+            &time(mark.busy_ns),
+            &time(mark.mean_ns),
+            &time(mark.p50_ns),
+            &time(mark.p95_ns),
+            &time(mark.p99_ns),
+            &time(mark.max_ns),
+            &units::count(mark.allocs),
+            &units::bytes(mark.alloc_bytes),
+            &mark.name,
         ]));
     }
     table::align(&rows)

@@ -3,6 +3,7 @@
 //! It follows pprof's, with indices in place of IDs. Every index must be in range: writers panic
 //! on one that is not. [`Builder`](crate::Builder) hands out only valid ones.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 /// Shared text, so that a file name or a label key is stored once however often it is used.
@@ -159,6 +160,8 @@ pub struct Sample<'a> {
     pub labels: u32,
 }
 
+type Comparison<'a> = dyn Fn(&Sample<'_>, &Sample<'_>) -> Ordering + 'a;
+
 /// All samples, in columns: a million of them take four allocations.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Samples {
@@ -222,6 +225,13 @@ impl Samples {
     /// Every row, in the order of pushing.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Sample<'_>> {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Every row, in the order of `compare`.
+    pub(crate) fn sorted(&self, compare: &Comparison<'_>) -> Vec<Sample<'_>> {
+        let mut samples: Vec<_> = self.iter().collect();
+        samples.sort_unstable_by(compare);
+        samples
     }
 }
 

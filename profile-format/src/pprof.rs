@@ -1,15 +1,11 @@
 //! Writes pprof files. Field numbers are those of pprof's `profile.proto`.
 
-use flate2::Compression;
-use prost::encoding::encode_varint;
-
-use crate::builder::Numbered;
-use crate::protobuf::Fields;
-use crate::{Label, LabelValue, Profile, ValueType, gzip};
+use crate::protobuf::{Fields, varint};
+use crate::{Label, LabelValue, Numbered, Profile, ValueType, gzip};
 
 /// The bytes of a pprof file: [`encode`], gzipped.
 pub fn write(profile: &Profile) -> Vec<u8> {
-    gzip::compress(&encode(profile), Compression::fast())
+    gzip::compress(&encode(profile), 1)
 }
 
 /// The protobuf message alone.
@@ -19,7 +15,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
         out: Message::default(),
         item: Message::default(),
         part: Message::default(),
-        strings: Numbered::new(),
+        strings: Numbered::default(),
     };
     encoder.string("");
     for sample_type in &profile.sample_types {
@@ -30,7 +26,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
     encoder.locations();
     encoder.functions();
     encoder.header();
-    for string in encoder.strings.into_vec() {
+    for string in encoder.strings.iter() {
         encoder.out.bytes(6, string.as_bytes());
     }
     encoder.out.0
@@ -109,11 +105,11 @@ impl<'a> Encoder<'a> {
         let labels: Vec<Message> = sets.map(|set| self.label_fields(set)).collect();
         for sample in self.profile.samples.iter() {
             for &location in sample.stack {
-                encode_varint(id(location), &mut self.part.0);
+                varint(&mut self.part.0, id(location));
             }
             self.item.nest(1, &mut self.part);
             for &value in sample.values {
-                encode_varint(value as u64, &mut self.part.0);
+                varint(&mut self.part.0, value as u64);
             }
             self.item.nest(2, &mut self.part);
             self.item

@@ -89,6 +89,7 @@ pub fn sift(stack: &[&[Part]], mut keep: impl FnMut(usize, Shown)) {
 }
 
 /// Sifts the stacks of a profile whose names were added after it was written.
+#[inline] // Compiled only into the programs that call it.
 pub fn apply(profile: &mut Profile) {
     let part = |line: &crate::Line| {
         let function = &profile.functions[line.function as usize];

@@ -1,7 +1,7 @@
 //! Sums a profile by function.
 
 use crate::frames::Frames;
-use crate::{Profile, origin, table, units};
+use crate::{Profile, origin, sort, table, units};
 
 /// Functions by cost, the largest flat value first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +88,9 @@ fn sum(profile: &Profile, index: usize, frames: &Frames, skipped: &[bool]) -> To
         })
         .collect();
     let size = |row: &Row| (row.flat.unsigned_abs(), row.cum.unsigned_abs());
-    rows.sort_unstable_by(|a, b| size(b).cmp(&size(a)).then_with(|| a.name.cmp(&b.name)));
+    sort::by(&mut rows, |a, b| {
+        size(b).cmp(&size(a)).then_with(|| a.name.cmp(&b.name))
+    });
     Top { total, rows }
 }
 

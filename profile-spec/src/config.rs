@@ -1,4 +1,6 @@
 //! A whole spec, from text or from the builder.
+//!
+//! What few programs call is `#[inline]`, so that the others don't compile it.
 
 use std::{fmt, str::FromStr};
 
@@ -72,6 +74,7 @@ impl Config {
     /// Adds the recordings of `other`, as `;` does. Later calls apply to the last of them.
     /// A side that is off adds none.
     #[must_use]
+    #[inline]
     pub fn and(mut self, mut other: Self) -> Self {
         if !self.enabled {
             return other;
@@ -120,6 +123,7 @@ impl Default for Config {
 
 /// Two configs are equal when they ask for the same recordings, however they are spelt.
 impl PartialEq for Config {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (self.plans(), other.plans()) {
             (Ok(these), Ok(those)) => these == those,
@@ -164,6 +168,7 @@ impl From<&Self> for Config {
 impl FromStr for Config {
     type Err = Error;
 
+    #[inline]
     fn from_str(spec: &str) -> Result<Self, Error> {
         let config = Self::from(spec);
         config.plans()?;
@@ -172,6 +177,7 @@ impl FromStr for Config {
 }
 
 impl fmt::Display for Config {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.enabled {
             return f.write_str("off");
@@ -188,6 +194,7 @@ impl fmt::Display for Config {
 }
 
 impl fmt::Debug for Config {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Config({:?})", self.to_string())
     }

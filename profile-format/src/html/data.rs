@@ -3,9 +3,10 @@
 use std::fmt::{Display, Write};
 
 use super::{Report, stacks};
-use crate::builder::Numbered;
 use crate::frames::{Frames, line_numbers};
-use crate::{LabelValue, MemoryPoint, Profile, SAMPLES_LOST, escape, marks, names, origin, text};
+use crate::{
+    LabelValue, MemoryPoint, Numbered, Profile, SAMPLES_LOST, escape, marks, names, origin, text,
+};
 
 /// More points than a screen has pixels would only make the file larger.
 const MAX_MEMORY_POINTS: usize = 2000;
@@ -130,7 +131,7 @@ fn functions(out: &mut String, profile: &Profile, frames: &Frames) {
 /// Writes each distinct location as functions and lines by turns, outermost first. Addresses don't
 /// show, so many of the profile's locations get one number.
 fn locations(out: &mut String, profile: &Profile, frames: &Frames) -> Vec<u32> {
-    let mut distinct = Numbered::<Vec<u32>>::new();
+    let mut distinct = Numbered::<Vec<u32>>::default();
     let mut renumbered = Vec::new();
     for (index, location) in (0..).zip(&profile.locations) {
         let places = frames
@@ -141,9 +142,7 @@ fn locations(out: &mut String, profile: &Profile, frames: &Frames) -> Vec<u32> {
         renumbered.push(distinct.number(places.flat_map(|(&name, line)| [name, line]).collect()));
     }
     out.push_str(",\"locations\":");
-    array(out, distinct.into_vec(), |out, places| {
-        numbers(out, &places)
-    });
+    array(out, distinct.iter(), |out, places| numbers(out, places));
     renumbered
 }
 
@@ -151,7 +150,7 @@ fn locations(out: &mut String, profile: &Profile, frames: &Frames) -> Vec<u32> {
 /// make poor filters, so only a list of threads keeps them.
 fn label_sets(out: &mut String, profile: &Profile) -> Vec<u32> {
     let keeps_numbers = text::lists_threads(profile);
-    let mut distinct = Numbered::<Vec<[String; 2]>>::new();
+    let mut distinct = Numbered::<Vec<[String; 2]>>::default();
     let mut renumbered = Vec::new();
     for set in &profile.label_sets {
         let kept = set
@@ -165,9 +164,9 @@ fn label_sets(out: &mut String, profile: &Profile) -> Vec<u32> {
         );
     }
     out.push_str(",\"labelSets\":");
-    array(out, distinct.into_vec(), |out, set| {
+    array(out, distinct.iter(), |out, set| {
         array(out, set, |out, pair| {
-            array(out, pair, |out, text| string(out, &text))
+            array(out, pair, |out, text| string(out, text))
         });
     });
     renumbered

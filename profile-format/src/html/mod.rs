@@ -3,11 +3,9 @@
 //! The page's source is in the crate's `page` folder. Its data travels as gzipped JSON in base64,
 //! which keeps the file small and leaves users' text no way into the markup.
 
+mod base64;
 mod data;
 mod stacks;
-
-use base64::{Engine, engine::general_purpose::STANDARD};
-use flate2::Compression;
 
 use crate::{MarkStats, MemoryPoint, Profile, escape, gzip};
 
@@ -50,20 +48,23 @@ pub struct Report<'a> {
 
 /// The page.
 pub fn write(report: &Report<'_>) -> String {
-    let data = gzip::compress(data::json(report).as_bytes(), Compression::new(3));
+    let data = gzip::compress(data::json(report).as_bytes(), 3);
     let script: String = MODULES
         .iter()
         .map(|module| without_imports(module))
         .collect();
     // The title goes in last, so that nothing in it is taken for a placeholder.
-    PAGE.replacen("<!-- style -->", &format!("<style>\n{STYLE}</style>"), 1)
-        .replacen(
+    let parts = [
+        ("<!-- style -->", format!("<style>\n{STYLE}</style>")),
+        (
             "<!-- script -->",
-            &format!("<script type=\"module\">\n{script}</script>"),
-            1,
-        )
-        .replacen("<!-- data -->", &STANDARD.encode(data), 1)
-        .replace("<!-- title -->", &escape::markup(report.title))
+            format!("<script type=\"module\">\n{script}</script>"),
+        ),
+        ("<!-- data -->", base64::encode(&data)),
+        ("<!-- title -->", escape::markup(report.title)),
+    ];
+    let fill = |page: String, (placeholder, text): &(&str, String)| page.replace(placeholder, text);
+    parts.iter().fold(PAGE.into(), fill)
 }
 
 /// Joined into one script, the modules share a scope and have nothing to import.

@@ -17,12 +17,10 @@ pub(super) struct Packed {
 
 /// `locations` and `label_sets` give the page's number for each of the profile's.
 pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> Packed {
-    let from_root = |sample| from_root(sample, locations);
     let labels = |sample: Sample<'_>| label_sets[sample.labels as usize];
-    let mut samples: Vec<Sample<'_>> = profile.samples.iter().collect();
-    samples.sort_unstable_by(|&a, &b| {
-        from_root(a)
-            .cmp(from_root(b))
+    let samples = profile.samples.sorted(&|&a, &b| {
+        from_root(a, locations)
+            .cmp(from_root(b, locations))
             .then(labels(a).cmp(&labels(b)))
     });
 
@@ -32,12 +30,12 @@ pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> 
         labels: Vec::new(),
         values,
     };
-    let mut ranks = FxHashMap::<(usize, u32), u32>::default();
+    let mut ranks = FxHashMap::<(u32, u32), u32>::default();
     // Indexed by one more than the caller's number; 0 stands for no caller.
     let mut callees = vec![0; locations.len() + 1];
     let mut path: Vec<u32> = Vec::new();
     for sample in samples {
-        let shared = from_root(sample)
+        let shared = from_root(sample, locations)
             .zip(&path)
             .take_while(|&(a, &b)| a == b)
             .count();
@@ -48,9 +46,11 @@ pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> 
             packed.values.iter_mut().for_each(|column| column.push(0));
         }
         path.truncate(shared);
-        for location in from_root(sample).skip(shared) {
+        for location in from_root(sample, locations).skip(shared) {
             let caller = path.last().map_or(0, |&caller| caller as usize + 1);
-            let rank = *ranks.entry((caller, location)).or_insert(callees[caller]);
+            let rank = *ranks
+                .entry((caller as u32, location))
+                .or_insert(callees[caller]);
             let is_new = rank == callees[caller];
             packed
                 .stacks

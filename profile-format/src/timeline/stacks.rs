@@ -4,8 +4,8 @@ use std::iter;
 
 use rustc_hash::FxHashMap;
 
-use crate::Text;
 use crate::origin::{self, Program};
+use crate::{Numbered, Text};
 
 /// The tree counts as full past this many nodes.
 const MOST_NODES: usize = 1 << 18;
@@ -20,8 +20,7 @@ type Node = (u32, u32);
 /// Functions and nodes are numbered from 1.
 #[derive(Default)]
 pub(super) struct Stacks {
-    names: Vec<Text>,
-    functions: FxHashMap<Text, u32>,
+    names: Numbered<Text>,
     nodes: Vec<Node>,
     numbers: FxHashMap<Node, u32>,
 }
@@ -34,7 +33,7 @@ impl Stacks {
         };
         let mut caller = 0;
         for name in leaf_first.iter().rev() {
-            let node = (caller, self.function(name));
+            let node = (caller, self.names.number_of(*name) + 1);
             caller = *self.numbers.entry(node).or_insert_with(|| {
                 self.nodes.push(node);
                 self.nodes.len() as u32
@@ -52,15 +51,6 @@ impl Stacks {
 
     pub(super) fn is_full(&self) -> bool {
         self.nodes.len() > MOST_NODES
-    }
-
-    fn function(&mut self, name: &str) -> u32 {
-        self.functions.get(name).copied().unwrap_or_else(|| {
-            let name = Text::from(name);
-            self.names.push(name.clone());
-            self.functions.insert(name, self.names.len() as u32);
-            self.names.len() as u32
-        })
     }
 }
 

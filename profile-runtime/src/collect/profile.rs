@@ -1,7 +1,7 @@
 //! Builds the profile model from rows.
 
 use profiled_format::sieve::Shown;
-use profiled_format::{Builder, Label, Line, Mapping, Profile};
+use profiled_format::{Builder, Label, Line, Mapping, Profile, sort};
 use rustc_hash::FxHashMap;
 
 use super::Stack;
@@ -20,9 +20,11 @@ struct Draft {
 }
 
 /// Without `symbols`, locations have addresses only.
-pub fn build(types: &[(&str, &str)], mut rows: Vec<&Row>, symbols: bool) -> Profile {
+pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile {
     // Like stacks side by side compress better, and the order is the same from run to run.
-    rows.sort_unstable_by(|a, b| a.stack.frames.iter().rev().cmp(b.stack.frames.iter().rev()));
+    let frames: Vec<&[u64]> = rows.iter().map(|it| &*it.stack.frames).collect();
+    let from_root = |at: usize| frames[at].iter().rev();
+    let order = sort::indices(rows.len(), &|a, b| from_root(a).cmp(from_root(b)));
     let mut draft = Draft {
         builder: Builder::new(types),
         names: if symbols {
@@ -38,7 +40,8 @@ pub fn build(types: &[(&str, &str)], mut rows: Vec<&Row>, symbols: bool) -> Prof
         draft.builder.mapping(mapping(executable, symbols));
     }
     let (mut locations, mut carried) = (Vec::new(), [0.0; 5]);
-    for row in rows {
+    for at in order {
+        let row = rows[at];
         // What rounding takes from one row goes to the next that has any, so that totals hold.
         let values: [i64; 5] = std::array::from_fn(|at| match row.values[at] {
             0.0 => 0,

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use profiled_format::Numbered;
 use profiled_format::sieve::{self, Part, Shown};
 use profiled_symbols::Frame;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -62,18 +63,18 @@ impl Names {
             atlas,
             mut by_address,
         } = Self::none();
-        let mut by_mapping = FxHashMap::<_, (_, Vec<_>)>::default();
+        let (mut mappings, mut by_mapping) = (Numbered::default(), Vec::new());
         for (address, era) in wanted {
             if let Some(mapping) = atlas.find(address, era) {
-                by_mapping
-                    .entry(Arc::as_ptr(mapping))
-                    .or_insert((mapping, Vec::new()))
-                    .1
-                    .push((address, era));
+                let at = mappings.number(Arc::as_ptr(mapping)) as usize;
+                if at == by_mapping.len() {
+                    by_mapping.push((mapping, Vec::new()));
+                }
+                by_mapping[at].1.push((address, era));
             }
         }
         let mut cache = lock(&CACHE);
-        for (mapping, wanted) in by_mapping.into_values() {
+        for (mapping, wanted) in by_mapping {
             let at = cache
                 .iter()
                 .position(|it| Arc::ptr_eq(&it.0, mapping))

@@ -1,6 +1,6 @@
 //! One tap's `time` table.
 
-use profiled_format::MarkStats;
+use profiled_format::{MarkStats, sort};
 use rustc_hash::FxHashMap;
 
 use crate::capture::clock::to_ns;
@@ -34,7 +34,9 @@ impl TimeShare {
             .iter()
             .map(|(&id, sums)| row(mark::name(id), sums))
             .collect();
-        rows.sort_unstable_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+        sort::by(&mut rows, |a, b| {
+            (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name))
+        });
         if cut {
             self.0.clear();
         }

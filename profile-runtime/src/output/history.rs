@@ -1,9 +1,9 @@
 //! What becomes of earlier files: finished periods, and what a run that died has left.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use profiled_format::sort;
 use profiled_spec::Keep;
 
 use super::format::tagged;
@@ -48,7 +48,7 @@ pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
                 .filter(|&it| numbered(it) == entry.path()),
         );
     }
-    numbers.sort_unstable();
+    sort::by(&mut numbers, u64::cmp);
     let next = numbers.last().map_or(1, |last| last + 1);
     fs::rename(path, numbered(next))?;
     mark_finished(&numbered(next));
@@ -75,7 +75,7 @@ fn count(keep: Keep) -> usize {
 /// The finished periods of a template with `{time}` or `{seq}`, of which only the newest stay.
 pub(super) struct Window {
     /// In the order written, which a change of the clock can't upset.
-    paths: VecDeque<PathBuf>,
+    paths: Vec<PathBuf>,
     keep: usize,
     own_directories: usize,
 }
@@ -91,7 +91,7 @@ impl Window {
         died.retain(|path| super::place::claim(path).is_some());
         thin(died);
         Some(Self {
-            paths: finished.into(),
+            paths: finished,
             keep: count(keep),
             own_directories: template.own_directories(),
         })
@@ -100,7 +100,7 @@ impl Window {
     /// Adds the newest period, and deletes those that no longer fit.
     pub(super) fn push(&mut self, path: PathBuf) {
         self.paths.retain(|older| *older != path);
-        self.paths.push_back(path);
+        self.paths.push(path);
         for oldest in self
             .paths
             .drain(..self.paths.len().saturating_sub(self.keep))

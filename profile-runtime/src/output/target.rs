@@ -1,6 +1,5 @@
 //! The file of one output, from period to period.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -17,7 +16,7 @@ use super::{Results, shown};
 use crate::{Error, lock, say};
 
 /// The last suffix that each default name has had in this process.
-static DEFAULTS_USED: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
+static DEFAULTS_USED: Mutex<Vec<(PathBuf, u64)>> = Mutex::new(Vec::new());
 
 /// A file that is complete.
 pub(crate) struct Written {
@@ -57,7 +56,8 @@ impl Target {
                 .last()
                 .map_or(0, |(last, _)| last.seq + 1);
         } else if name.is_default {
-            stamp.copy += lock(&DEFAULTS_USED).get(&path).unwrap_or(&0);
+            let used = lock(&DEFAULTS_USED);
+            stamp.copy += used.iter().find(|it| it.0 == path).map_or(0, |it| it.1);
         }
         let keep = if name.template.varies() {
             plan.keep.unwrap_or(Keep::All)
@@ -103,7 +103,11 @@ impl Target {
                 .and_then(|keep| Window::new(&self.name.template, keep));
         } else if place.is_regular() {
             if self.name.is_default {
-                lock(&DEFAULTS_USED).insert(plain, self.stamp.copy);
+                let mut used = lock(&DEFAULTS_USED);
+                match used.iter_mut().find(|it| it.0 == plain) {
+                    Some(it) => it.1 = self.stamp.copy,
+                    None => used.push((plain, self.stamp.copy)),
+                }
             }
             rescue(place.path(), quiet)?;
             if self.output.kind == Kind::Mem {

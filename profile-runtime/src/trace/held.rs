@@ -3,8 +3,9 @@
 use std::mem;
 use std::sync::Arc;
 
+use profiled_format::Numbered;
 use profiled_format::timeline::{StackId, Timeline};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::collect::Stack;
 
@@ -59,8 +60,11 @@ impl Held {
 
     /// The stacks that events are waiting for, each once.
     pub(super) fn unnamed(&self) -> Vec<Arc<Stack>> {
-        let stacks: FxHashSet<_> = self.events.iter().map(|(_, stack)| stack).collect();
-        stacks.into_iter().cloned().collect()
+        let mut stacks = Numbered::default();
+        for (_, stack) in &self.events {
+            stacks.number(stack.clone());
+        }
+        stacks.into_vec()
     }
 
     /// Gives `stacks` their functions, leaf first, and lets go of the events that waited for them.

@@ -1,27 +1,30 @@
 //! What a cumulative profile has gained between two moments.
 
-use profiled_format::{Label, Profile, SAMPLES_LOST, SAMPLES_TAKEN, Sample};
-use rustc_hash::FxHashMap;
+use profiled_format::{Label, Numbered, Profile, SAMPLES_LOST, SAMPLES_TAKEN, Sample};
 
 /// `later` less `earlier`, of one tap. Live memory that has shrunk comes out negative, as in Go.
 pub(super) fn between(earlier: &Profile, mut later: Profile) -> Profile {
-    let mut before: FxHashMap<_, Vec<i64>> = FxHashMap::default();
-    for sample in earlier.samples.iter() {
-        let sums = before.entry(identity(earlier, sample)).or_default();
-        sums.resize(sample.values.len(), 0);
-        for (sum, value) in sums.iter_mut().zip(sample.values) {
+    let mut identities = Numbered::default();
+    let mut numbers = Vec::new();
+    for profile in [earlier, &later] {
+        for sample in profile.samples.iter() {
+            numbers.push(identities.number(identity(profile, sample)) as usize);
+        }
+    }
+    let (of_earlier, of_later) = numbers.split_at(earlier.samples.len());
+    let width = earlier.sample_types.len();
+    let mut before = vec![0; identities.len() * width];
+    for (sample, number) in earlier.samples.iter().zip(of_earlier) {
+        for (sum, value) in before[number * width..].iter_mut().zip(sample.values) {
             *sum += value;
         }
     }
+    drop(identities);
     // A cumulative profile never loses a stack, so everything in `before` finds its sample.
-    let samples = later.samples.iter();
-    let taken: Vec<_> = samples
-        .map(|sample| before.remove(&identity(&later, sample)))
-        .collect();
-    for (index, taken) in taken.into_iter().enumerate() {
-        let values = later.samples.values_mut(index);
-        for (value, taken) in values.iter_mut().zip(taken.unwrap_or_default()) {
-            *value -= taken;
+    for (index, number) in of_later.iter().enumerate() {
+        let sums = &mut before[number * width..][..width];
+        for (value, sum) in later.samples.values_mut(index).iter_mut().zip(sums) {
+            *value -= std::mem::take(sum);
         }
     }
     for note in [SAMPLES_TAKEN, SAMPLES_LOST] {
@@ -47,4 +50,34 @@ fn identity<'a>(profile: &'a Profile, sample: Sample<'_>) -> (Vec<(u64, &'a str)
     });
     let labels = &profile.label_sets[sample.labels as usize];
     (frames.collect(), labels)
+}
+
+#[cfg(test)]
+mod tests {
+    use profiled_format::{Builder, folded};
+
+    use super::*;
+
+    fn profile(samples: &[(&str, i64)]) -> Profile {
+        let mut builder = Builder::new(&[("inuse_space", "bytes")]);
+        for &(name, value) in samples {
+            let location = builder.named_location(name);
+            builder.sample(&[location], &[value], Builder::NO_LABELS);
+        }
+        builder.finish()
+    }
+
+    #[test]
+    fn a_stack_is_subtracted_once_however_often_it_is_listed() {
+        let earlier = profile(&[("grew", 1), ("same", 5), ("grew", 2), ("shrank", 9)]);
+        let later = [
+            ("new", 7),
+            ("shrank", 4),
+            ("grew", 6),
+            ("same", 5),
+            ("grew", 4),
+        ];
+        let delta = between(&earlier, profile(&later));
+        assert_eq!(folded::write(&delta, 0), "grew 7\nnew 7\nshrank -5\n");
+    }
 }

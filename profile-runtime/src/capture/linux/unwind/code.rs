@@ -4,6 +4,7 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use framehop::{ExplicitModuleSectionInfo, MustNotAllocateDuringUnwind, Unwinder, UnwinderNative};
+use profiled_format::sort;
 
 use crate::capture::modules::Loaded;
 
@@ -100,7 +101,7 @@ impl Code {
     ) -> Self {
         let mut unwinder = UnwinderNative::new();
         tables.for_each(|it| unwinder.add_module(it.0));
-        ranges.sort_unstable_by_key(|it| it.start);
+        sort::by(&mut ranges, |a, b| a.start.cmp(&b.start));
         Self {
             unwinder,
             ranges,
