@@ -8,7 +8,7 @@ use profiled::{Labeled, profiled};
 fn double(n: u32) -> u32 {
     profiled::label!("n", n);
     profiled::mark!("inner");
-    vec![n; 2].iter().sum()
+    std::hint::black_box(vec![n; 2]).iter().sum()
 }
 
 #[profiled(cpu, files = false, quiet)]
