@@ -103,7 +103,10 @@ fn cpu() {
     );
     // On a busy machine, the process-wide timer of `pprof` misses a tenth or more.
     cpu.expect("unsampled", unsampled / program, 0.0..=0.5);
-    cpu.expect("cut short", cpu.sum(&["[truncated]", "heavy"]), 0.0..=0.0);
+    // musl has no unwind tables, so a walk ends in its thread start, and can't tell that it is whole.
+    if !cfg!(target_env = "musl") {
+        cpu.expect("cut short", cpu.sum(&["[truncated]", "heavy"]), 0.0..=0.0);
+    }
     assert!(text("report.html").trim_end().ends_with("</html>"));
 }
 

@@ -69,7 +69,7 @@ pub fn storm() -> u64 {
             let boxes: Vec<_> = (0..50).map(|it| Box::new(it + n)).collect();
             let thrown = std::panic::catch_unwind(|| std::panic::resume_unwind(Box::new(n)));
             drop((n == 0).then(std::backtrace::Backtrace::force_capture));
-            let thrown: u64 = *thrown.map(|()| ()).unwrap_err().downcast().unwrap();
+            let thrown: u64 = *thrown.unwrap_err().downcast().unwrap();
             churn(seed + thrown + *boxes[49], 20_000)
         };
         (0..20).map(step).fold(0, u64::wrapping_add)
