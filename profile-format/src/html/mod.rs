@@ -3,9 +3,10 @@
 //! The page's source is in the crate's `page` folder. Its data travels as gzipped JSON in base64,
 //! which keeps the file small and leaves users' text no way into the markup.
 
-mod base64;
 mod data;
 mod stacks;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
 
 use crate::{MarkStats, MemoryPoint, Profile, escape, gzip};
 
@@ -60,7 +61,7 @@ pub fn write(report: &Report<'_>) -> String {
             "<!-- script -->",
             format!("<script type=\"module\">\n{script}</script>"),
         ),
-        ("<!-- data -->", base64::encode(&data)),
+        ("<!-- data -->", STANDARD.encode(&data)),
         ("<!-- title -->", escape::markup(report.title)),
     ];
     let fill = |page: String, (placeholder, text): &(&str, String)| page.replace(placeholder, text);
