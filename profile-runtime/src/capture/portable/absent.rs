@@ -1,5 +1,15 @@
 //! What only Linux's own collectors can do: redirect imports, and look at sleeping threads.
 
+/// The portable samplers keep no notes in a thread.
+#[derive(Default)]
+pub struct Progress;
+
+impl Progress {
+    pub const fn new() -> Self {
+        Self
+    }
+}
+
 pub mod hooks {
     pub struct Unhookable;
 

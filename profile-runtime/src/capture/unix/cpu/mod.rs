@@ -12,6 +12,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
+pub use super::absent::Progress;
 use super::crates::pprof::{ProfilerGuard, ProfilerGuardBuilder, UnresolvedReport};
 use super::event::{Engine, Event, What};
 use super::queue::{Bell, QUEUE, wait_until};
@@ -48,15 +49,6 @@ static SAMPLING: AtomicBool = AtomicBool::new(false);
 /// Harvests asked for, and the last of them that is complete.
 static ASKED: AtomicU64 = AtomicU64::new(0);
 static DONE: AtomicU64 = AtomicU64::new(0);
-
-#[derive(Default)]
-pub struct Progress;
-
-impl Progress {
-    pub const fn new() -> Self {
-        Self
-    }
-}
 
 struct Sampler {
     hz: u32,

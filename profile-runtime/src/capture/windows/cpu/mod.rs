@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
+pub use super::absent::Progress;
 use super::event::{Engine, Event, What};
 use super::local::Local;
 use super::queue::Bell;
@@ -28,15 +29,6 @@ const LIST_THREADS_EVERY: Duration = Duration::from_millis(25);
 
 static WORKER: Mutex<Option<Worker>> = Mutex::new(None);
 static BELL: Bell = Bell::new();
-
-#[derive(Default)]
-pub struct Progress;
-
-impl Progress {
-    pub const fn new() -> Self {
-        Self
-    }
-}
 
 struct Sampler {
     period: Duration,
