@@ -167,8 +167,11 @@ impl Control {
             25
         } else if streams {
             100
-        } else {
+        } else if demand.rate.is_some_and(|it| it != 0) || demand.waits.is_some() {
             500
+        } else {
+            // CPU samples alone can wait, and waking costs as much as twenty of them.
+            2000
         };
         if every_ms < DRAIN_EVERY_MS.swap(every_ms, Relaxed) && self.drain.is_some() {
             BELL.ring();

@@ -25,6 +25,10 @@ pub const TIMES_SAMPLES: bool = true;
 
 /// The time between samples, or 0 while nothing samples.
 static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
+/// The timers' interval, which may be shorter.
+static INTERVAL_NS: AtomicU64 = AtomicU64::new(0);
+/// Counts the times that all timers were set anew.
+static STARTS: AtomicU64 = AtomicU64::new(0);
 static SAMPLER: Mutex<Option<Sampler>> = Mutex::new(None);
 
 /// The signal handler's notes on its thread.
@@ -33,6 +37,10 @@ pub struct Progress {
     user_ns: Word,
     /// Nonzero from the thread's birth to its first tick.
     newborn: Word,
+    /// The thread's CPU clock at the last sample, and [`STARTS`] then.
+    cpu_ns: Word,
+    starts: Word,
+    samples: Word,
 }
 
 impl Progress {
@@ -40,6 +48,24 @@ impl Progress {
         Self {
             user_ns: Word::new(0),
             newborn: Word::new(0),
+            cpu_ns: Word::new(0),
+            starts: Word::new(0),
+            samples: Word::new(0),
+        }
+    }
+
+    /// The calling thread's CPU clock. Reading it is a system call, so it is mostly worked out
+    /// from the `expiries` of a timer that takes all of the thread's samples.
+    fn cpu_ns(&self, expiries: Option<u64>) -> u64 {
+        let starts = STARTS.load(Relaxed);
+        let is_due =
+            self.starts.replace(starts) != starts || self.samples.add(1).is_multiple_of(32);
+        match expiries.filter(|_| !is_due) {
+            Some(expiries) => self.cpu_ns.add(expiries * INTERVAL_NS.load(Relaxed)),
+            None => {
+                self.cpu_ns.set(clock::thread_cpu_ns(0).unwrap_or(0));
+                self.cpu_ns.get()
+            }
         }
     }
 }
@@ -66,13 +92,7 @@ impl Sampler {
             .uses_perf
             .then(|| PerfEvent::open(tid, self.period).ok())
             .flatten();
-        // A thread seldom runs for the whole of a tick, so a timer of just that length would skip some.
-        let every_tick = self.period <= os::kernel_tick();
-        let interval = if every_tick {
-            self.period / 4
-        } else {
-            self.period
-        };
+        let interval = Duration::from_nanos(INTERVAL_NS.load(Relaxed));
         let timer = Timer::start(tid, first, interval, signal::cookie(perf.is_some()))?;
         self.threads.insert(
             tid,
@@ -123,6 +143,10 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
         threads,
     });
     (sampler.period, sampler.uses_perf) = (period, uses_perf);
+    // A thread seldom runs for the whole of a tick, so a timer of just that length would skip some.
+    let interval = period / if period <= os::kernel_tick() { 4 } else { 1 };
+    INTERVAL_NS.store(interval.as_nanos() as u64, Relaxed);
+    STARTS.fetch_add(1, Relaxed);
     PERIOD_NS.store(period.as_nanos() as u64, Relaxed);
     for tid in sampler.threads.keys().copied().collect::<Vec<_>>() {
         _ = sampler.arm(tid, period);

@@ -89,7 +89,9 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
     // SAFETY: the kernel passes the interrupted context.
     if let Some(context) = unsafe { context.cast::<libc::ucontext_t>().as_ref() } {
         let _errno = keep_errno();
-        sample(engine, context);
+        // SAFETY: as above. A timer's count of overruns lies where other signals have a user's id.
+        let overruns = unsafe { (*info).si_uid() };
+        sample(engine, overruns.into(), context);
     }
 }
 
@@ -106,7 +108,7 @@ unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_voi
     }
 }
 
-fn sample(engine: Engine, interrupted: &libc::ucontext_t) {
+fn sample(engine: Engine, overruns: u64, interrupted: &libc::ucontext_t) {
     let period_ns = PERIOD_NS.load(Relaxed);
     if period_ns == 0 || in_forked_child() {
         return;
@@ -119,7 +121,8 @@ fn sample(engine: Engine, interrupted: &libc::ucontext_t) {
             return;
         }
     }
-    let cpu_ns = clock::thread_cpu_ns(0).unwrap_or(0);
+    let expiries = (engine == Engine::Timer).then_some(overruns + 1);
+    let cpu_ns = local.cpu.cpu_ns(expiries);
     let what = What::Cpu {
         cpu_ns,
         period_ns,
