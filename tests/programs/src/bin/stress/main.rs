@@ -3,7 +3,8 @@
 //! `stress SECONDS SEED` works in the current directory and needs `cc`. It succeeds only if no
 //! trial changed its result, nothing hung and nothing grew. The seed's lowest bit chooses between
 //! the allocator wrapper and the `malloc` hooks. The next bit has one recording last the whole run;
-//! without it, the profiler stops and starts again in every round.
+//! without it, the profiler stops and starts again in every round. `STRESS_SKIP=forks,execs`
+//! leaves trials out.
 
 mod growth;
 mod library;
@@ -14,9 +15,10 @@ mod trials;
 mod watchdog;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 use fastrand::Rng;
 use programs::truth;
@@ -143,6 +145,11 @@ fn storm(answers: &[Answers], rng: &mut Rng, length: Duration) {
 }
 
 fn check((name, trial): trials::Trial, answers: &Answers, rng: &mut Rng) {
+    static SKIPPED: LazyLock<String> =
+        LazyLock::new(|| env::var("STRESS_SKIP").unwrap_or_default());
+    if SKIPPED.split(',').any(|it| it == name) {
+        return;
+    }
     let (input, expected) = answers.known[rng.usize(..INPUTS)];
     profiled::label!("trial", name);
     let result = watched(name, || trial(input));

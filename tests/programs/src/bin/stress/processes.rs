@@ -53,7 +53,7 @@ pub fn execs(input: u64) -> u64 {
 /// Prints what it has inherited, none of which a profiler may change.
 pub fn child() {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let signals = ["SigPnd", "ShdPnd", "SigBlk", "SigIgn"];
+    let signals = ["SigPnd", "SigBlk", "SigIgn"];
     for line in status
         .lines()
         .filter(|line| signals.iter().any(|it| line.starts_with(it)))

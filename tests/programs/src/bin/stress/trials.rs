@@ -14,7 +14,7 @@ use std::{io, panic, thread};
 use fastrand::Rng;
 use profiled::{Labeled, label, mark, profiled};
 
-use crate::watchdog::Planned;
+use crate::watchdog::{Planned, was_stopped};
 use crate::{library, processes};
 
 pub type Trial = (&'static str, fn(u64) -> u64);
@@ -244,7 +244,17 @@ fn sleeping(input: u64) -> u64 {
             .unwrap();
         writer.write_all(b"x").unwrap();
         reader.read_exact(&mut [0]).unwrap();
-        state = digest(state, format!("{results:?} {read}").as_bytes());
+        assert_eq!(
+            results,
+            [0, 0],
+            "poll or nanosleep: {}",
+            io::Error::last_os_error()
+        );
+        assert!(
+            read == buffer.len() || was_stopped(),
+            "a read of {read} bytes"
+        );
+        state = digest(state, &buffer[..8]);
     }
     state
 }

@@ -6,7 +6,7 @@ use std::process::{self, Command};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{panic, thread};
+use std::{mem, panic, thread};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const STEP: Duration = Duration::from_millis(50);
@@ -25,7 +25,27 @@ pub fn now() -> Duration {
     Duration::from_nanos(NOW_NS.load(Relaxed))
 }
 
+/// Whether the process has ever been stopped and continued, which itself cuts a long read short.
+pub fn was_stopped() -> bool {
+    // SAFETY: a zeroed set is valid, and the calls touch nothing else.
+    unsafe {
+        let mut pending = mem::zeroed();
+        libc::sigpending(&mut pending);
+        libc::sigismember(&pending, libc::SIGCONT) == 1
+    }
+}
+
+/// Comes before any other thread starts.
 pub fn start() {
+    // Kept pending, SIGCONT tells of a stop. And SIGCHLD, if it comes while a child's parent thread
+    // blocks it, as `posix_spawn` does, would wake some other thread from its system call.
+    // SAFETY: as above.
+    unsafe {
+        let mut blocked = mem::zeroed();
+        libc::sigaddset(&mut blocked, libc::SIGCONT);
+        libc::sigaddset(&mut blocked, libc::SIGCHLD);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, std::ptr::null_mut());
+    }
     panic::set_hook(Box::new(|panic| {
         if !panic.payload().is::<Planned>() {
             let stack = std::backtrace::Backtrace::force_capture();
