@@ -85,10 +85,13 @@ fn a_killed_program_leaves_a_trace_that_loads() {
     for (signal, cap) in [(SIGKILL, "1GiB"), (SIGKILL, "64KiB"), (SIGTERM, "64KiB")] {
         let spec = format!("trace:t.trace,trace:t.json,max_size={cap}");
         let mut running = traced("hangs", &spec, 1000).spawn();
-        running.until("the trace to grow", |running| {
-            let size = fs::metadata(running.path("t.trace")).ok()?.len();
-            (size > 40_000).then_some(())
-        });
+        // Each file has a writer of its own, so one can be ahead of the other.
+        for name in BOTH {
+            running.until("the trace to grow", |running| {
+                let size = fs::metadata(running.path(name)).ok()?.len();
+                (size > 40_000).then_some(())
+            });
+        }
         running.signal(signal);
         let run = running.wait();
         assert_eq!(run.signal(), Some(signal));
