@@ -59,7 +59,9 @@ pub fn install() -> io::Result<()> {
     // SAFETY: the pointers are to a live action, whose handler has the signature of `SA_SIGINFO`.
     let failed = unsafe {
         // Once we are on a workbench's stack, another handler would overwrite our signal frame.
-        libc::sigfillset(&mut ours.sa_mask);
+        // `sigfillset` leaves out the signal of `pthread_cancel`, which would unwind through us and
+        // abort. All ones is a valid set.
+        ptr::write_bytes(&raw mut ours.sa_mask, 0xff, 1);
         libc::sigaction(SIGNAL, &ours, ptr::null_mut()) != 0
     };
     if failed {
