@@ -32,6 +32,15 @@ impl<'a> Bytes<'a> {
         let map = unsafe { Mmap::map(&file) };
         map.map(Bytes::Mapped).map_err(Error::Io)
     }
+
+    /// Takes the pages that have been read out of the process's resident memory.
+    pub(crate) fn release(&self) {
+        #[cfg(unix)]
+        if let Bytes::Mapped(map) = self {
+            // SAFETY: the mapping is never written, so each page reads the same when it comes back.
+            _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+    }
 }
 
 impl Deref for Bytes<'_> {

@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use addr2line::gimli::Dwarf;
+use gimli::Dwarf;
 
 use crate::lines::Reader;
 

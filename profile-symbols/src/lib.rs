@@ -12,6 +12,9 @@ mod error;
 mod lines;
 mod module;
 mod plt;
+mod ranges;
+mod rows;
+mod scopes;
 mod table;
 
 use std::path::Path;
@@ -76,11 +79,10 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
         .as_ref()
         .and_then(|it| Module::parse(&it.bytes).ok());
     let full_table = module.symbols().or_else(|| debug.as_ref()?.symbols());
-    let dwarf = match (&debug, &separate) {
-        (Some(debug), Some(file)) if file.wants_lines => Sections::of(debug),
-        _ => Sections::of(&module),
+    let (dwarf, its_bytes) = match (&debug, &separate) {
+        (Some(debug), Some(file)) if file.wants_lines => (Sections::of(debug), &file.bytes),
+        _ => (Sections::of(&module), &bytes),
     };
-    let lines = dwarf.as_ref().and_then(Lines::new);
 
     let addresses = module.addresses(offsets);
     let mut sorted: Vec<u64> = addresses.iter().flatten().copied().collect();
@@ -91,22 +93,22 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
         None => module.exports().names(&module, &sorted),
     };
 
-    let frames_at = |address: u64| {
-        let symbol = names[sorted.partition_point(|&other| other < address)];
-        let outermost = symbol
-            .map(Frame::from_symbol)
-            .or_else(|| plt::stub(&module, address));
-        match &lines {
-            Some(lines) => lines.frames(address, outermost),
-            None => Vec::from_iter(outermost),
-        }
+    let outermost = |(&address, name): (&u64, Option<&str>)| {
+        let frame = name.map(Frame::from_symbol);
+        Vec::from_iter(frame.or_else(|| plt::stub(&module, address)))
     };
+    let mut frames: Vec<_> = sorted.iter().zip(names).map(outermost).collect();
+    if let Some(dwarf) = &dwarf {
+        Lines::new(dwarf).describe(&sorted, &mut frames, &|| its_bytes.release());
+    }
+
+    let frames_at = |address| frames[sorted.partition_point(|&other| other < address)].clone();
     Ok(Symbols {
         frames: addresses
             .iter()
             .map(|address| address.map_or(Vec::new(), frames_at))
             .collect(),
-        has_lines: lines.is_some(),
+        has_lines: dwarf.is_some(),
         has_symbol_table: full_table.is_some(),
     })
 }

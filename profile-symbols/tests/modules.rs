@@ -228,3 +228,55 @@ fn a_damaged_file_never_causes_a_panic() {
     }
     assert!(named > 100, "only {named} damaged files still gave a name");
 }
+
+/// Whole programs with std in them, and C, which has other forms than rustc writes.
+#[test]
+fn every_address_has_the_frames_that_addr2line_gives() {
+    let lto = Subject::compile(&[LINES, "-Clto=fat"]);
+    let c = lto.directory.path().join("c.so");
+    let flags = ["-O2", "-gdwarf-5", "-shared", "-fPIC", "-o"];
+    output(
+        Command::new("cc")
+            .args(flags)
+            .arg(&c)
+            .arg("tests/fixtures/inlined.c"),
+    );
+    let full = Subject::compile(&["-g"]);
+    for (path, step) in [(&lto.path, 61), (&full.path, 61), (&c, 1)] {
+        let bytes = fs::read(path).unwrap();
+        let elf = elf::ElfBytes::<elf::endian::LittleEndian>::minimal_parse(&bytes).unwrap();
+        let text = elf.section_header_by_name(".text").unwrap().unwrap();
+        let offsets = Vec::from_iter((text.sh_offset..text.sh_offset + text.sh_size).step_by(step));
+        let symbols = symbolize(Source::File(path), "", &offsets).unwrap();
+
+        let (theirs, mut inlined) = (addr2line::Loader::new(path).unwrap(), 0);
+        for (offset, ours) in offsets.iter().zip(&symbols.frames) {
+            let address = offset - text.sh_offset + text.sh_addr;
+            let (mut found, mut expected) = (theirs.find_frames(address).unwrap(), Vec::new());
+            while let Some(frame) = found.next().unwrap() {
+                let Some(name) = frame.function.map(|it| it.raw_name().unwrap().into_owned())
+                else {
+                    continue;
+                };
+                let place = frame.location.map(|it| (it.file, it.line));
+                let (file, line) = place.unwrap_or_default();
+                expected.push((name, file.unwrap_or(""), line.unwrap_or(0)));
+            }
+            if expected.is_empty() {
+                continue;
+            }
+            let places = Vec::from_iter(ours.iter().map(|it| (&*it.file, it.line)));
+            let expected_places = Vec::from_iter(expected.iter().map(|it| (it.1, it.2)));
+            assert_eq!(places, expected_places, "{address:#x} of {path:?}");
+            for (ours, (name, ..)) in ours.iter().zip(&expected[..expected.len() - 1]) {
+                let bare = name.split('<').next().unwrap();
+                assert!(
+                    ours.mangled == *name || ours.name.contains(bare),
+                    "{ours:?}"
+                );
+                inlined += 1;
+            }
+        }
+        assert!(inlined > 10, "only {inlined} inlined frames in {path:?}");
+    }
+}

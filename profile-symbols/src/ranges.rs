@@ -1,0 +1,43 @@
+//! Which of the wanted addresses are in some code. Both functions take them in ascending order,
+//! and give their indices.
+
+use std::ops::Range;
+
+use gimli::{AttributeValue, DebuggingInformationEntry};
+
+use crate::lines::{Reader, Unit};
+
+/// Code that the linker has left out begins at 0, and holds nothing.
+pub(crate) fn within(addresses: &[u64], begin: u64, end: u64) -> Range<usize> {
+    let first = addresses.partition_point(|&it| it < begin);
+    match addresses.get(first) {
+        Some(&it) if it < end && begin != 0 => first..addresses.partition_point(|&it| it < end),
+        _ => 0..0,
+    }
+}
+
+/// Visits those in the code of a unit, function or inlined call. gimli's `die_ranges` overflows on
+/// the address that some linkers give to code that they have left out.
+pub(crate) fn each_in<'a>(
+    unit: Unit<'_, 'a>,
+    entry: &DebuggingInformationEntry<Reader<'a>>,
+    addresses: &[u64],
+    visit: &mut dyn FnMut(usize),
+) -> Option<()> {
+    if let Some(list) = entry.attr_value(gimli::DW_AT_ranges) {
+        let mut ranges = unit.attr_ranges(list).ok()??;
+        while let Some(range) = ranges.next().ok()? {
+            within(addresses, range.begin, range.end).for_each(&mut *visit);
+        }
+        return Some(());
+    }
+    let begin = unit
+        .attr_address(entry.attr_value(gimli::DW_AT_low_pc)?)
+        .ok()??;
+    let end = match entry.attr_value(gimli::DW_AT_high_pc)? {
+        AttributeValue::Udata(length) => begin.checked_add(length)?,
+        end => unit.attr_address(end).ok()??,
+    };
+    within(addresses, begin, end).for_each(visit);
+    Some(())
+}
