@@ -9,7 +9,7 @@ use regex_lite::Regex;
 type Edit = (&'static str, &'static str);
 
 /// loom's types can't be made in constants, and its statics are made anew for each execution.
-const EVERYWHERE: [Edit; 8] = [
+const EVERYWHERE: [Edit; 7] = [
     (r"(?s)#\[cfg\(test\)\]\nmod tests.*", ""),
     (r"//[!/]", "//"),
     (
@@ -26,7 +26,6 @@ const EVERYWHERE: [Edit; 8] = [
         r"(?m)^ *(pub )?static (\w+: [^=]*= [^;]*;)",
         "loom::lazy_static! { ${1}static ref $2 }",
     ),
-    (r"\bCURRENT\.(\w+\(.*?\)+)", "CURRENT.with(|it| it.$1)"),
 ];
 
 /// Each of a file's own edits must apply.

@@ -1,15 +1,22 @@
 //! The part of a thread's state that other threads read.
 //!
-//! Records are never freed. An exited thread's goes to the next new thread, so there are as many
-//! as there have been threads at one time.
+//! Records are never freed. An exited thread's goes to a new thread once its counts are collected,
+//! so there are as many as there have been threads at one time, and [`MOST_RETIRED`] more.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::local::{self, Local};
+use super::queue::{BELL, Stall};
 use super::word::{Wide, Word};
-use super::{in_forked_child, own_work, queue};
+use super::{in_forked_child, own_work};
 use crate::lock;
 use crate::mark::stats::Table;
+
+/// With this many waiting to be collected, an exiting thread waits too.
+const MOST_RETIRED: usize = 128;
 
 /// Written by its thread alone.
 #[repr(align(128))]
@@ -28,14 +35,15 @@ pub struct Record {
 pub(super) static NONE: Record = Record::new();
 
 struct Records {
-    live: Vec<&'static Record>,
+    /// By thread.
+    live: FxHashMap<u32, &'static Record>,
     /// Of exited threads, with counts that may not have been collected.
     retired: Vec<&'static Record>,
     free: Vec<&'static Record>,
 }
 
 static RECORDS: Mutex<Records> = Mutex::new(Records {
-    live: Vec::new(),
+    live: HashMap::with_hasher(FxBuildHasher),
     retired: Vec::new(),
     free: Vec::new(),
 });
@@ -76,7 +84,7 @@ impl Local {
         let record = used.unwrap_or_else(|| Box::leak(Box::new(Record::new())));
         record.tid.set(self.tid().into());
         if let Some(mut records) = records {
-            records.live.push(record);
+            records.live.insert(self.tid(), record);
             drop(records);
             local::tidy_up_at_exit();
         }
@@ -86,16 +94,13 @@ impl Local {
 }
 
 pub(super) fn retire(local: &Local) {
+    static STALL: Stall = Stall::new();
     let record = local.record.replace(&NONE);
-    let mut records = lock(&RECORDS);
-    let Some(at) = records
-        .live
-        .iter()
-        .rposition(|it| std::ptr::eq(*it, record))
-    else {
+    if std::ptr::eq(record, &NONE) {
         return;
-    };
-    records.live.remove(at);
+    }
+    let mut records = lock(&RECORDS);
+    records.live.remove(&local.tid());
     record.mark.set(0);
     record.labels.set(0);
     record.within.set(0);
@@ -103,19 +108,16 @@ pub(super) fn retire(local: &Local) {
         return records.free.push(record);
     }
     records.retired.push(record);
-    if records.retired.len() == 64 {
-        queue::BELL.ring();
+    if records.retired.len() >= MOST_RETIRED / 2 {
+        drop(records);
+        BELL.ring();
+        STALL.wait_until(|| lock(&RECORDS).retired.len() < MOST_RETIRED);
     }
 }
 
 /// The record of a live thread, if it has one.
 pub fn of(tid: u32) -> &'static Record {
-    let records = lock(&RECORDS);
-    let found = records
-        .live
-        .iter()
-        .find(|it| it.tid.get() == u64::from(tid));
-    found.unwrap_or(&&NONE)
+    lock(&RECORDS).live.get(&tid).unwrap_or(&&NONE)
 }
 
 /// Visits the records of exited threads for the last time.
@@ -128,5 +130,10 @@ pub fn visit_retired(visit: impl FnMut(&'static Record)) {
 /// Every record that is not retired: a free one may hold counts from an ended recording.
 pub fn all() -> Vec<&'static Record> {
     let records = lock(&RECORDS);
-    [&records.live[..], &records.free].concat()
+    records
+        .live
+        .values()
+        .chain(&records.free)
+        .copied()
+        .collect()
 }

@@ -1,11 +1,12 @@
 //! The starts and ends of traced calls, a word each, in chunks that each thread fills by itself.
 //!
-//! Chunks are reused and never freed. When all that may be out are out, a caller waits for the
-//! drain thread; if that is stuck, calls go untraced and are counted as lost.
+//! When all that may be out are out, a caller waits for the drain thread; if that is stuck, calls
+//! go untraced and are counted as lost.
 
-use std::cell::Cell;
-use std::sync::Mutex;
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use std::sync::{Arc, Mutex};
 
 use super::slots;
 use crate::capture::local::{Local, ThreadName};
@@ -41,8 +42,8 @@ struct Chunk {
 
 struct Chunks {
     /// In the order that threads took them.
-    out: Vec<&'static Chunk>,
-    free: Vec<&'static Chunk>,
+    out: Vec<Arc<Chunk>>,
+    free: Vec<Arc<Chunk>>,
 }
 
 static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
@@ -52,7 +53,10 @@ static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
 /// Closed chunks that are still out.
 static FULL: AtomicUsize = AtomicUsize::new(0);
 
-thread_local!(static CURRENT: Cell<Option<&'static Chunk>> = const { Cell::new(None) });
+/// With no destructor, as a thread's other destructors may still make calls.
+type Current = RefCell<ManuallyDrop<Option<Arc<Chunk>>>>;
+
+thread_local!(static CURRENT: Current = const { RefCell::new(ManuallyDrop::new(None)) });
 
 /// Whether there was room. If so, [`end`] must follow.
 #[inline(always)]
@@ -71,7 +75,22 @@ pub(super) fn task(slot: u32, start: u64, end: u64) {
 
 #[inline(always)]
 fn write<const N: usize>(words: [u64; N], may_be_lost: bool) -> bool {
-    CURRENT.get().is_some_and(|it| it.append(&words)) || write_to_next(&words, may_be_lost)
+    append(&words) || write_to_next(&words, may_be_lost)
+}
+
+/// Whether the calling thread's chunk had room.
+#[inline(always)]
+fn append(words: &[u64]) -> bool {
+    let append = |current: &Option<Arc<Chunk>>| current.as_ref().is_some_and(|it| it.append(words));
+    CURRENT.with(|it| it.try_borrow().is_ok_and(|it| append(&it)))
+}
+
+/// Returns the chunk to close: the old one, but `next` in a signal handler that interrupts [`append`].
+fn replace_current(next: Option<Arc<Chunk>>) -> Option<Arc<Chunk>> {
+    CURRENT.with(|it| match it.try_borrow_mut() {
+        Ok(mut current) => std::mem::replace(&mut **current, next),
+        Err(_) => next,
+    })
 }
 
 impl Chunk {
@@ -103,25 +122,30 @@ fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
     }
     let used = lock(&CHUNKS).free.pop();
     let chunk = used.unwrap_or_else(|| {
-        Box::leak(Box::new(Chunk {
+        Arc::new(Chunk {
             length: AtomicUsize::new(0),
             closed: AtomicBool::new(false),
             tid: Word::new(0),
             name: Wide::new(),
             read: Word::new(0),
             words: (0..WORDS).map(|_| Word::new(0)).collect(),
-        }))
+        })
     });
     chunk.tid.set(local.tid().into());
     chunk.name.set(local.name().0);
-    lock(&CHUNKS).out.push(chunk);
-    CURRENT.set(Some(chunk));
-    chunk.append(words)
+    lock(&CHUNKS).out.push(chunk.clone());
+    let fits = chunk.append(words);
+    close(replace_current(Some(chunk)));
+    fits
 }
 
 /// Hands the calling thread's chunk to the reader for good.
 pub(super) fn close_chunk() {
-    if let Some(chunk) = CURRENT.take() {
+    close(replace_current(None));
+}
+
+fn close(chunk: Option<Arc<Chunk>>) {
+    if let Some(chunk) = chunk {
         if FULL.fetch_add(1, Relaxed) >= WAKE_AT {
             BELL.ring();
         }
@@ -174,7 +198,7 @@ impl Iterator for Entries<'_> {
 /// Hands over all that has been written, `now` being the time. There is one reader at a time.
 pub fn drain(now: u64, mut take: impl FnMut(u32, ThreadName, Entries<'_>)) {
     let out = lock(&CHUNKS).out.clone();
-    let mut done = Vec::new();
+    let (mut done, mut emptied) = (Vec::new(), 0);
     for chunk in out {
         let closed = chunk.closed.load(Acquire);
         let length = chunk.length.load(Acquire);
@@ -194,21 +218,24 @@ pub fn drain(now: u64, mut take: impl FnMut(u32, ThreadName, Entries<'_>)) {
             chunk.length.store(0, Relaxed);
             chunk.read.set(0);
             done.push(chunk);
+            emptied += 1;
         }
         if done.len() == WAKE_AT {
             hand_back(&mut done);
         }
     }
     hand_back(&mut done);
+    // A burst's memory goes with the burst.
+    lock(&CHUNKS).free.truncate(emptied);
 }
 
 /// `done` is in the order of `out`.
-fn hand_back(done: &mut Vec<&'static Chunk>) {
+fn hand_back(done: &mut Vec<Arc<Chunk>>) {
     let mut chunks = lock(&CHUNKS);
     let mut next = done.iter().peekable();
     chunks
         .out
-        .retain(|chunk| next.next_if(|it| std::ptr::eq(**it, *chunk)).is_none());
+        .retain(|chunk| next.next_if(|it| Arc::ptr_eq(it, chunk)).is_none());
     done.iter().for_each(|it| it.closed.store(false, Relaxed));
     FULL.fetch_sub(done.len(), Relaxed);
     chunks.free.append(done);

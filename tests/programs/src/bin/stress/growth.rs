@@ -23,6 +23,13 @@ type Held = [usize; RESOURCES.len()];
 #[derive(Default)]
 pub struct History(Vec<Held>);
 
+/// Has libc give freed memory back. Left to itself, it keeps up to 64 MiB at the top of each
+/// arena, which `malloc_trim` does not reach, and a leak could hide behind that.
+pub fn keep_no_slack() {
+    // SAFETY: `mallopt` takes any numbers.
+    unsafe { libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 20) };
+}
+
 fn look() -> Held {
     let entries = |path| fs::read_dir(path).unwrap().count();
     let text = |path| fs::read_to_string(path).unwrap();

@@ -83,6 +83,7 @@ fn main() {
     );
     WRAPPED.store(seed & 1 == 0, Relaxed);
     let mut rng = Rng::with_seed(seed);
+    growth::keep_no_slack();
     library::build();
     watchdog::start();
     let answers = TRIALS.map(|(name, trial)| Answers {
