@@ -7,6 +7,7 @@ use std::ops::Deref;
 use rustc_hash::FxBuildHasher;
 
 /// Distinct values, numbered from 0 in the order of first sight. It reads as a slice of them.
+#[derive(Clone)]
 pub struct Numbered<T> {
     values: Vec<T>,
     table: Table,
@@ -67,7 +68,7 @@ impl<T> Deref for Numbered<T> {
 }
 
 /// Open addressing. The slots are a power of two, and at most half are taken.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Table(Vec<Slot>);
 
 #[derive(Clone, Copy, PartialEq)]

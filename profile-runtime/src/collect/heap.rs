@@ -5,7 +5,7 @@ use std::sync::Arc;
 use profiled_format::MemoryPoint;
 use rustc_hash::FxHashMap;
 
-use super::rows::{Detail, Row, Rows};
+use super::rows::{Detail, InOrder, Row, Rows};
 use super::stack::Stack;
 
 /// Points of memory over time that are kept; a longer run keeps them further apart.
@@ -36,14 +36,14 @@ struct Site {
 }
 
 struct Block {
-    site: Key,
+    site: u32,
     objects: f64,
     bytes: u64,
 }
 
 #[derive(Default)]
 pub struct HeapShare {
-    sites: FxHashMap<Key, Site>,
+    sites: InOrder<Key, Site>,
     blocks: FxHashMap<u64, Block>,
     samples: u64,
     pub live_bytes: u64,
@@ -65,9 +65,8 @@ impl Site {
         }
     }
 
-    fn before_change(&mut self, peak: u64) -> &mut Self {
+    fn before_change(&mut self, peak: u64) {
         (self.at_peak, self.peak) = (self.bytes_at(peak), peak);
-        self
     }
 }
 
@@ -81,15 +80,9 @@ impl HeapShare {
         objects: f64,
         in_period: bool,
     ) {
-        let (key, bytes) = (
-            (stack.clone(), size.max(1).ilog2()),
-            (objects * size as f64).round() as u64,
-        );
-        let site = self
-            .sites
-            .entry(key.clone())
-            .or_default()
-            .before_change(self.peaks);
+        let bytes = (objects * size as f64 + 0.5) as u64;
+        let (number, site) = self.sites.entry((stack.clone(), size.max(1).ilog2()));
+        site.before_change(self.peaks);
         site.live = (site.live.0 + objects, site.live.1 + bytes);
         if in_period {
             site.allocated = (site.allocated.0 + objects, site.allocated.1 + bytes);
@@ -98,7 +91,7 @@ impl HeapShare {
         self.blocks.insert(
             id,
             Block {
-                site: key,
+                site: number,
                 objects,
                 bytes,
             },
@@ -114,11 +107,8 @@ impl HeapShare {
         let Some(block) = self.blocks.remove(&id) else {
             return;
         };
-        let site = self
-            .sites
-            .entry(block.site)
-            .or_default()
-            .before_change(self.peaks);
+        let site = &mut self.sites.values[block.site as usize];
+        site.before_change(self.peaks);
         site.live = (site.live.0 - block.objects, site.live.1 - block.bytes);
         self.live_bytes -= block.bytes;
     }
@@ -168,15 +158,29 @@ impl HeapShare {
             samples: self.samples,
         };
         if cut {
-            self.sites.retain(|_, site| site.live.1 != 0);
-            self.sites
-                .values_mut()
-                .for_each(|site| site.allocated = (0.0, 0));
+            self.keep_live_sites();
             (self.period_highest, self.peaks) = (self.live_bytes, self.peaks + 1);
             (self.samples, self.point_spacing_ns) = (0, 0);
             self.points.clear();
         }
         rows
+    }
+
+    fn keep_live_sites(&mut self) {
+        let before = std::mem::take(&mut self.sites).into_pairs();
+        let keep = |(key, site): (Key, Site)| {
+            (site.live.1 != 0).then(|| {
+                let (number, kept) = self.sites.entry(key);
+                let allocated = (0.0, 0);
+                *kept = Site { allocated, ..site };
+                number
+            })
+        };
+        let numbers: Vec<_> = before.map(keep).collect();
+        self.blocks.retain(|_, block| {
+            let number = numbers[block.site as usize];
+            number.inspect(|&it| block.site = it).is_some()
+        });
     }
 }
 

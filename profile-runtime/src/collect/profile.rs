@@ -1,7 +1,7 @@
 //! Builds the profile model from rows.
 
 use profiled_format::sieve::Shown;
-use profiled_format::{Builder, Label, Line, Mapping, Profile, sort};
+use profiled_format::{Builder, Label, Line, Mapping, Profile};
 use rustc_hash::FxHashMap;
 
 use super::Stack;
@@ -21,10 +21,6 @@ struct Draft {
 
 /// Without `symbols`, locations have addresses only.
 pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile {
-    // Like stacks side by side compress better, and the order is the same from run to run.
-    let frames: Vec<&[u64]> = rows.iter().map(|it| &*it.stack.frames).collect();
-    let from_root = |at: usize| frames[at].iter().rev();
-    let order = sort::indices(rows.len(), &|a, b| from_root(a).cmp(from_root(b)));
     let mut draft = Draft {
         builder: Builder::new(types),
         names: if symbols {
@@ -40,8 +36,7 @@ pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile 
         draft.builder.mapping(mapping(executable, symbols));
     }
     let (mut locations, mut carried) = (Vec::new(), [0.0; 5]);
-    for at in order {
-        let row = rows[at];
+    for row in rows {
         // What rounding takes from one row goes to the next that has any, so that totals hold.
         let values: [i64; 5] = std::array::from_fn(|at| match row.values[at] {
             0.0 => 0,
@@ -59,7 +54,10 @@ pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile 
                 .sample(&locations, &values[..types.len()], labels);
         }
     }
-    draft.builder.finish()
+    let mut profile = draft.builder.finish();
+    // Like stacks side by side compress better.
+    profile.samples.sort();
+    profile
 }
 
 fn mapping(mapping: &modules::Mapping, has_functions: bool) -> Mapping {

@@ -1,8 +1,9 @@
 //! The sums that become a profile's samples.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use profiled_format::Numbered;
 
 use super::stack::Stack;
 use crate::capture::unwind::Activity;
@@ -28,22 +29,57 @@ pub struct Row {
     pub values: [f64; 5],
 }
 
+/// A map that keeps the order of first sight. Stacks lie in memory in that order, so a pass over a
+/// million of them seldom misses the cache.
+#[derive(Clone)]
+pub struct InOrder<K, V> {
+    keys: Numbered<K>,
+    /// By the number of their key.
+    pub values: Vec<V>,
+}
+
+impl<K, V> Default for InOrder<K, V> {
+    fn default() -> Self {
+        Self {
+            keys: Numbered::default(),
+            values: Vec::new(),
+        }
+    }
+}
+
+impl<K: Hash + Eq, V: Default> InOrder<K, V> {
+    /// The key's number and value, both new if it is.
+    pub fn entry(&mut self, key: K) -> (u32, &mut V) {
+        let number = self.keys.number(key);
+        self.values.resize_with(self.keys.len(), V::default);
+        (number, &mut self.values[number as usize])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.keys.iter().zip(&self.values)
+    }
+
+    pub fn into_pairs(self) -> impl Iterator<Item = (K, V)> {
+        self.keys.into_vec().into_iter().zip(self.values)
+    }
+}
+
 /// A count and a time in nanoseconds, by stack.
 #[derive(Clone, Default)]
 pub struct Table {
-    rows: FxHashMap<(Arc<Stack>, Detail), [f64; 2]>,
+    rows: InOrder<(Arc<Stack>, Detail), [f64; 2]>,
     /// The real samples that it rests on.
     pub samples: u64,
 }
 
 impl Table {
     pub fn add(&mut self, stack: &Arc<Stack>, detail: Detail, count: f64, ns: f64) {
-        let sums = self.rows.entry((stack.clone(), detail)).or_default();
+        let (_, sums) = self.rows.entry((stack.clone(), detail));
         *sums = [sums[0] + count, sums[1] + ns];
     }
 
     pub fn total_ns(&self) -> f64 {
-        self.rows.values().map(|it| it[1]).sum()
+        self.rows.values.iter().map(|it| it[1]).sum()
     }
 
     pub fn into_rows(self) -> Rows {
@@ -53,7 +89,7 @@ impl Table {
             values: [count, ns, 0.0, 0.0, 0.0],
         };
         Rows {
-            rows: self.rows.into_iter().map(row).collect(),
+            rows: self.rows.into_pairs().map(row).collect(),
             samples: self.samples,
         }
     }

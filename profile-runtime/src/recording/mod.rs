@@ -3,6 +3,7 @@
 //! A [`Running`] recording owns a tap and its [`Outlets`], and steps through a schedule. It is
 //! shared as a [`Live`] between its guard and the one [`writer`] thread.
 
+mod allowance;
 mod calls;
 mod cgroup;
 mod limit;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use profiled_format::units;
 use profiled_spec::{Kind, OnLimit, Plan};
 
+use super::allowance::Allowance;
 use super::calls::Calls;
 use super::limit::Limit;
 use super::outlets::{Closed, Outlets};
@@ -15,9 +16,6 @@ use crate::collect::{Tap, Wants, rss_bytes};
 use crate::error::Errors;
 use crate::output::{Results, Stage, Summary, Written, shown};
 use crate::{Error, say};
-
-/// Background writes may take this much CPU time, plus a hundredth of the time that has passed.
-const ALLOWANCE: Duration = Duration::from_millis(250);
 
 pub(super) struct Running {
     plan: Plan,
@@ -31,8 +29,11 @@ pub(super) struct Running {
     limit: Option<Limit>,
     in_period: bool,
     periods: u64,
-    /// The CPU time that background writes with symbols have taken; `None` before the first.
-    spent: Option<Duration>,
+    /// What checkpoints may spend with names, and without.
+    named: Allowance,
+    bare: Allowance,
+    /// Whether a checkpoint has looked up names.
+    has_named: bool,
     /// The last period, unless a later one is under way.
     last: Option<Results>,
     closed: Closed,
@@ -90,7 +91,9 @@ impl Running {
             outlets,
             calls,
             periods: 0,
-            spent: None,
+            named: Allowance::new(Duration::from_millis(250), 100),
+            bare: Allowance::new(Duration::from_secs(1), 50),
+            has_named: false,
             last: None,
             closed: Closed::default(),
         };
@@ -237,19 +240,24 @@ impl Running {
     }
 
     fn checkpoint(&mut self) {
-        let affordable = self.spent.unwrap_or_default() < ALLOWANCE + self.started.elapsed() / 100;
+        let elapsed = self.started.elapsed();
+        let affordable = self.named.is_left(elapsed);
         // Files that have been complete once stay so: they are rewritten in full, or not yet.
         let completed = self.calls.filter(|calls| calls.have_completed());
-        if completed.is_some_and(|calls| !affordable || !calls.take_news()) {
+        if !self.bare.is_left(elapsed)
+            || completed.is_some_and(|calls| !affordable || !calls.take_news())
+        {
             return;
         }
+        let began = cpu_time();
         let Some(mut results) = self.so_far() else {
             return;
         };
-        if completed.is_none() && (!affordable || self.spent.is_none()) {
+        if completed.is_none() && (!affordable || !self.has_named) {
             results.set_symbols(false);
             self.outlets.checkpoint(&results);
         }
+        self.bare.spend(cpu_time().saturating_sub(began));
         if !affordable {
             return;
         }
@@ -263,9 +271,9 @@ impl Running {
             }
         }
         // The first lookup of names is not counted: the final write would have to make it anyway.
-        self.spent = Some(self.spent.map_or(Duration::ZERO, |spent| {
-            spent + cpu_time().saturating_sub(began)
-        }));
+        if std::mem::replace(&mut self.has_named, true) {
+            self.named.spend(cpu_time().saturating_sub(began));
+        }
     }
 
     fn pass_limit(&mut self, what: &str) -> Next {

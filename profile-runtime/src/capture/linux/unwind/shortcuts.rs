@@ -4,6 +4,7 @@
 //! microseconds. A step is learnt by having the unwinder take it on a made-up stack, in which every
 //! word tells its own address. Runs in signal handlers: it never allocates.
 
+use super::MOST_FRAMES;
 use crate::capture::arch::Registers;
 
 const SET_BITS: u32 = 11;
@@ -36,30 +37,47 @@ enum Kind {
     Last,
 }
 
-/// Two steps for each hash of an address, the newer first.
-pub struct Shortcuts(Box<[[(u64, Step); 2]]>);
+pub struct Shortcuts {
+    /// Two steps for each hash of an address, the newer first.
+    sets: Box<[[(u64, Step); 2]]>,
+    /// The last step at each depth. The processor can take one of these before it has read the
+    /// address that confirms it, so a stack that repeats is walked without waiting on memory.
+    trail: Box<[(u64, Step)]>,
+}
 
 impl Shortcuts {
     pub fn new() -> Self {
-        Self(vec![Default::default(); 1 << SET_BITS].into())
+        Self {
+            sets: vec![Default::default(); 1 << SET_BITS].into(),
+            trail: vec![Default::default(); MOST_FRAMES].into(),
+        }
     }
 
     pub fn clear(&mut self) {
-        self.0.fill(Default::default());
+        self.sets.fill(Default::default());
+        self.trail.fill(Default::default());
     }
 
     /// The step known by `key`, or else the one that `learn` finds.
     #[inline(always)]
-    pub fn get(&mut self, key: u64, learn: impl FnOnce() -> Step) -> Step {
+    pub fn get(&mut self, key: u64, depth: usize, learn: impl FnOnce() -> Step) -> Step {
+        let Some(last) = self.trail.get_mut(depth) else {
+            return Step::default();
+        };
+        if last.0 == key {
+            return last.1;
+        }
         let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SET_BITS);
-        match self.0.get_mut(hash as usize) {
+        let step = match self.sets.get_mut(hash as usize) {
             Some([(known, step), _] | [_, (known, step)]) if *known == key => *step,
             Some(set) => {
                 *set = [(key, learn()), set[0]];
                 set[0].1
             }
             None => Step::default(),
-        }
+        };
+        *last = (key, step);
+        step
     }
 }
 

@@ -186,7 +186,7 @@ impl Taken<'_> {
                     unwind(self.stack, code, cache, at, is_leaf, read)
                 })
             };
-            let shortcut = shortcuts.get(at.pc << 1 | u64::from(is_leaf), learn);
+            let shortcut = shortcuts.get(at.pc << 1 | u64::from(is_leaf), depth, learn);
             let mut step = shortcut.take(at, read);
             if step.is_err() {
                 step = unwind(self.stack, code, cache, at, is_leaf, read);
