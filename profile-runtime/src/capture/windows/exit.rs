@@ -1,4 +1,6 @@
-//! Learns that the process is ending, by `main`'s return or by Ctrl-C, and wakes the writer.
+//! Learns that the process is ending, by `main`'s return, `process::exit` or Ctrl-C.
+
+mod imports;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Once, OnceLock};
@@ -6,11 +8,12 @@ use std::time::Duration;
 
 use profiled_spec::Signal;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
 
-use super::os;
 use super::queue::{Bell, wait_until};
+use super::{os, own_work, spawn};
 
-/// How long Ctrl-C, or the closing of the console, is held back while files are written.
+/// How long Ctrl-C or the closing of the console waits for the files, and an exit for the loader.
 const TERMINATION_DEADLINE: Duration = Duration::from_secs(2);
 
 /// Rung by anyone, waited for by the writer.
@@ -20,14 +23,14 @@ static ATTENDED: AtomicBool = AtomicBool::new(false);
 static WATCHED: AtomicBool = AtomicBool::new(false);
 /// Set while the console's handler waits for the files.
 static DYING: AtomicBool = AtomicBool::new(false);
+static FINISH: OnceLock<extern "C" fn()> = OnceLock::new();
 
 unsafe extern "C" {
     safe fn atexit(finish: extern "C" fn()) -> i32;
 }
 
-/// Has `finish` called when the C runtime exits. `std::process::exit` goes past that.
+/// Has `finish` called as the process exits, perhaps twice.
 pub(crate) fn at_exit(finish: extern "C" fn()) {
-    static FINISH: OnceLock<extern "C" fn()> = OnceLock::new();
     extern "C" fn if_safe() {
         // In a library it runs too late to take any lock.
         if let Some(finish) = FINISH.get().filter(|_| !os::has_killed_threads()) {
@@ -36,6 +39,40 @@ pub(crate) fn at_exit(finish: extern "C" fn()) {
     }
     FINISH.get_or_init(|| finish);
     atexit(if_safe);
+    redirect_exit_process();
+}
+
+/// `std::process::exit` goes past the C runtime, to `ExitProcess`. That calls nothing back until it
+/// has killed the other threads, whatever locks they hold.
+fn redirect_exit_process() {
+    type ExitProcess = unsafe extern "system" fn(u32) -> !;
+    static REAL: OnceLock<ExitProcess> = OnceLock::new();
+    unsafe extern "system" fn exit_process(code: u32) -> ! {
+        if let Some(finish) = FINISH.get().filter(|_| can_wait_for_threads()) {
+            finish();
+        }
+        // SAFETY: the caller asked for this call.
+        unsafe { REAL.wait()(code) }
+    }
+    // SAFETY: both names are C strings, and kernel32 is always loaded. The function has the
+    // signature of ours, whose code stays loaded.
+    unsafe {
+        let kernel = GetModuleHandleA(c"kernel32".as_ptr().cast());
+        if let Some(real) = GetProcAddress(kernel, c"ExitProcess".as_ptr().cast()) {
+            REAL.get_or_init(|| std::mem::transmute::<*const (), ExitProcess>(real as _));
+            imports::redirect(real as usize, exit_process as *const () as usize);
+        }
+    }
+}
+
+/// `DllMain` and the destructors of thread-locals run under the loader's lock, and until they
+/// return no thread begins or ends.
+fn can_wait_for_threads() -> bool {
+    let _own = own_work();
+    ATTENDED.load(SeqCst)
+        && !os::has_killed_threads()
+        && spawn("profiled-exit", || {})
+            .is_ok_and(|it| wait_until(TERMINATION_DEADLINE, || it.is_finished()))
 }
 
 /// Says whether a writer runs.
