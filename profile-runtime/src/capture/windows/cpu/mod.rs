@@ -25,6 +25,7 @@ use unwinder::Unwinder;
 /// Whether a sample says when it was taken.
 pub const TIMES_SAMPLES: bool = true;
 
+const NAME: &str = "profiled-cpu";
 const LIST_THREADS_EVERY: Duration = Duration::from_millis(25);
 
 static WORKER: Mutex<Option<Worker>> = Mutex::new(None);
@@ -109,7 +110,7 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
         sampler.round();
         period
     });
-    *lock(&WORKER) = Some(Worker::start("profiled-cpu", &BELL, period, chore)?);
+    *lock(&WORKER) = Some(Worker::start(NAME, &BELL, period, chore)?);
     Ok("a thread that suspends the others")
 }
 
