@@ -33,13 +33,17 @@ pub fn atlas() -> Atlas {
 
 /// The executable is listed first.
 fn add(module: &TargetSharedLibrary<'_>, into: &mut Vec<Mapping>) {
+    #[cfg(windows)]
+    let Some(_held) = os::hold_module(module.virtual_memory_bias().0) else {
+        return;
+    };
     let is_first = into.is_empty();
     let header = module.actual_load_addr().0 as u64;
     for segment in module.segments().filter(Segment::is_code) {
         let start = segment.actual_virtual_memory_address(module).0 as u64;
         into.push(Mapping {
             range: start..start + segment.len() as u64,
-            // SAFETY: the module is held in memory while it is visited.
+            // SAFETY: only Linux reads the header, and its loader unloads nothing during a visit.
             file_offset: unsafe { os::file_offset(header, start) },
             path: PathBuf::from(module.name()),
             build_id: module.id().map(|it| it.to_string()).unwrap_or_default(),

@@ -8,20 +8,28 @@ pub use std::thread::sleep as nap;
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
-use windows_sys::Win32::Foundation::{FILETIME, GetLastError, HANDLE, LocalFree, SetLastError};
+use windows_sys::Win32::Foundation::{
+    FILETIME, FreeLibrary, GetLastError, HANDLE, HMODULE, LocalFree, SetLastError,
+};
 use windows_sys::Win32::System::LibraryLoader::{
     GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleHandleExW,
 };
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
     FLS_OUT_OF_INDEXES, FlsAlloc, FlsSetValue, GetCurrentProcess, GetCurrentThread,
-    GetCurrentThreadId, GetProcessTimes, GetThreadDescription, GetThreadTimes, IsThreadAFiber,
-    OpenThread, THREAD_QUERY_LIMITED_INFORMATION, WaitOnAddress, WakeByAddressSingle,
+    GetCurrentThreadId, GetProcessTimes, GetThreadTimes, IsThreadAFiber, OpenThread,
+    THREAD_QUERY_LIMITED_INFORMATION, WaitOnAddress, WakeByAddressSingle,
 };
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
     safe fn RtlDllShutdownInProgress() -> u8;
+}
+
+// The kernel32 of Windows Server 2016 lacks it, and a program that looked there would not start.
+#[link(name = "kernelbase", kind = "raw-dylib")]
+unsafe extern "system" {
+    fn GetThreadDescription(thread: HANDLE, description: *mut *mut u16) -> i32;
 }
 
 /// Puts the thread's last error back as it was when dropped, so that the program never sees ours.
@@ -207,6 +215,27 @@ pub(super) fn pin_module(address: *const c_void) {
     let flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
     // SAFETY: with that flag the address is only compared, and the result goes to a live value.
     unsafe { GetModuleHandleExW(flags, address.cast(), &mut ptr::null_mut()) };
+}
+
+/// Keeps a module loaded until it is dropped.
+pub(super) struct HeldModule(HMODULE);
+
+/// `None` if no module begins at `base` any more. `findshlibs` holds a module by its path, and
+/// visits it even if it was unloaded first.
+pub(super) fn hold_module(base: usize) -> Option<HeldModule> {
+    let (flags, mut module) = (GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, ptr::null_mut());
+    // SAFETY: with that flag the address is only compared, and the result goes to a live value.
+    let found = unsafe { GetModuleHandleExW(flags, base as _, &mut module) } != 0;
+    found
+        .then(|| HeldModule(module))
+        .filter(|it| it.0.addr() == base)
+}
+
+impl Drop for HeldModule {
+    fn drop(&mut self) {
+        // SAFETY: this gives back the one reference that was taken.
+        unsafe { FreeLibrary(self.0) };
+    }
 }
 
 /// Where a module's code is in its image, by which PE files are addressed.

@@ -1,5 +1,5 @@
-//! Walks the copy of a stack, by copies of the modules' unwind tables. Nothing here can fault,
-//! whatever the tables say and whichever library is unloaded meanwhile.
+//! Walks the copy of a stack, by copies of the modules' unwind tables. So a walk reads none
+//! of the program's memory that could be freed or unloaded meanwhile.
 
 use std::borrow::Cow;
 use std::ffi::{CStr, OsStr};
@@ -12,6 +12,7 @@ use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress
 
 use super::thread::Still;
 use crate::capture::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
+use crate::capture::os;
 use crate::capture::walk::MOST_FRAMES;
 
 /// The system calls in which a thread sleeps.
@@ -131,6 +132,9 @@ impl Unwinder {
         TargetSharedLibrary::each(|module| {
             let permanent = std::mem::take(&mut is_executable);
             let base = module.virtual_memory_bias().0 as u64;
+            let Some(_held) = os::hold_module(base as usize) else {
+                return;
+            };
             let ends = module
                 .segments()
                 .map(|it| it.actual_virtual_memory_address(module).0 + it.len());
