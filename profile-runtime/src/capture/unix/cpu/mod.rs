@@ -126,6 +126,12 @@ impl Sampler {
     }
 }
 
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        signal::keeping_programs_handler(|| self.guard = None);
+    }
+}
+
 /// Samples the process at `hz`, in place of any earlier rate. Returns the engine's name.
 pub fn start(hz: u32) -> io::Result<&'static str> {
     flush();

@@ -78,6 +78,16 @@ pub fn is_taken() -> bool {
     ![libc::SIG_DFL, libc::SIG_IGN].contains(&handler) && !ours.contains(&handler)
 }
 
+/// Runs `stop`, in which `pprof` has the signal ignored even if the handler is now the program's.
+pub fn keeping_programs_handler(stop: impl FnOnce()) {
+    let programs = is_taken().then(current);
+    stop();
+    if let Some(action) = programs {
+        // SAFETY: this puts back what the program installed.
+        unsafe { libc::sigaction(libc::SIGPROF, &action, ptr::null_mut()) };
+    }
+}
+
 /// Follows the start of `pprof`, which removes our handler again when it stops.
 pub fn go_first() {
     let mut action = current();
