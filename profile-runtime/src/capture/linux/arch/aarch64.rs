@@ -71,14 +71,18 @@ pub unsafe extern "C" fn call_on_stack(
     naked_asm!(
         ".cfi_startproc",
         "stp x29, x30, [sp, #-16]!",
-        "mov x29, sp",
-        ".cfi_def_cfa x29, 16",
+        ".cfi_def_cfa_offset 16",
         ".cfi_offset x29, -16",
         ".cfi_offset x30, -8",
+        "mov x29, sp",
+        ".cfi_def_cfa_register x29",
         "mov sp, x2",
         "blr x1",
         "mov sp, x29",
         "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa sp, 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
         "ret",
         ".cfi_endproc",
     )
@@ -87,6 +91,7 @@ pub unsafe extern "C" fn call_on_stack(
 macro_rules! divert_futex {
     ($futex:path, $real:path) => {
         std::arch::naked_asm!(
+            ".cfi_startproc",
             "hint #34",
             "cmp w0, {number}",
             "b.ne 2f",
@@ -95,6 +100,7 @@ macro_rules! divert_futex {
             "adrp x16, {real}",
             "ldr x16, [x16, :lo12:{real}]",
             "br x16",
+            ".cfi_endproc",
             number = const libc::SYS_futex, futex = sym $futex, real = sym $real,
         )
     };
@@ -103,15 +109,23 @@ macro_rules! divert_futex {
 macro_rules! call_then_jump {
     ($first:path) => {
         std::arch::naked_asm!(
+            ".cfi_startproc",
             "hint #34",
             "stp x29, x30, [sp, #-32]!",
+            ".cfi_def_cfa_offset 32",
+            ".cfi_offset x29, -32",
+            ".cfi_offset x30, -24",
             "mov x29, sp",
             "stp x0, x1, [sp, #16]",
             "bl {first}",
             "mov x16, x0",
             "ldp x0, x1, [sp, #16]",
             "ldp x29, x30, [sp], #32",
+            ".cfi_def_cfa_offset 0",
+            ".cfi_restore x29",
+            ".cfi_restore x30",
             "br x16",
+            ".cfi_endproc",
             first = sym $first,
         )
     };
