@@ -2,9 +2,13 @@
 //! process, so it runs under an emulator.
 //!
 //! Usage: `platforms DIRECTORY [CHECK...]`. It leaves `cpu.pprof`, `mem.pprof`, `marks.trace` and
-//! `report.html` there, for viewers to judge. `unended.folded` appears as the process exits.
+//! `report.html` there, for viewers to judge. `unended.folded` appears as the process exits:
+//! by `process::exit` if the checks are `exit` or `exit in-destructor`, and otherwise from `main`.
 
 mod folded;
+#[cfg_attr(not(windows), path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 mod work;
 
 use std::io::{Read, Write};
@@ -20,7 +24,7 @@ use profiled::{Guard, profiled};
 #[global_allocator]
 static ALLOCATOR: profiled::Alloc = profiled::Alloc::new(std::alloc::System);
 
-const CHECKS: [(&str, fn()); 9] = [
+const CHECKS: [(&str, fn()); 10] = [
     ("cpu", cpu),
     ("scopes", scopes),
     ("mem", mem),
@@ -29,6 +33,7 @@ const CHECKS: [(&str, fn()); 9] = [
     ("rotation", rotation),
     ("web", web),
     ("storm", storm),
+    ("system", system::check),
     ("exit", exit),
 ];
 
@@ -48,6 +53,24 @@ fn main() {
         }
     }
     println!("all passed");
+    if chosen == ["exit"] {
+        std::process::exit(0);
+    } else if chosen == ["exit", "in-destructor"] {
+        exit_in_destructor();
+    }
+}
+
+/// On Windows the thread holds the loader's lock there, so it must not wait for ours to end.
+fn exit_in_destructor() {
+    struct Exit;
+    impl Drop for Exit {
+        fn drop(&mut self) {
+            std::process::exit(0);
+        }
+    }
+    thread_local!(static EXIT: Exit = const { Exit });
+    thread::spawn(|| EXIT.with(|_| ())).join().unwrap();
+    unreachable!("the destructor has not run");
 }
 
 fn start(spec: &str) -> Guard {

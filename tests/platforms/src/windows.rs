@@ -1,0 +1,52 @@
+//! What only a program on Windows can suffer.
+
+use std::ffi::c_char;
+use std::thread;
+use std::time::Duration;
+
+use crate::{eventually, finish, start, work};
+
+unsafe extern "system" {
+    safe fn GetHandleInformation(handle: usize, flags: &mut u32) -> i32;
+    fn LoadLibraryA(name: *const c_char) -> usize;
+    fn FreeLibrary(module: usize) -> i32;
+}
+
+pub fn check() {
+    ended_threads_are_let_go();
+    libraries_come_and_go();
+}
+
+/// Handles are small multiples of four. Wine doesn't count them.
+fn open_handles() -> usize {
+    let is_open = |it: &usize| GetHandleInformation(4 * it, &mut 0) != 0;
+    (1..1000).filter(is_open).count()
+}
+
+fn ended_threads_are_let_go() {
+    let guard = start("cpu,files=off");
+    work::light();
+    let before = open_handles();
+    let sleeper = |_| thread::spawn(|| thread::sleep(Duration::from_millis(500)));
+    let threads: Vec<_> = (0..50).map(sleeper).collect();
+    threads.into_iter().for_each(|it| it.join().unwrap());
+    println!("  handles: {before}, then {}", open_handles());
+    eventually("their handles closed", || open_handles() < before + 25);
+    finish(guard);
+}
+
+fn libraries_come_and_go() {
+    thread::scope(|scope| {
+        let recorder = scope.spawn(|| {
+            for _ in 0..10 {
+                let guard = start("cpu:libraries.folded,hz=1000");
+                work::light();
+                finish(guard);
+            }
+        });
+        while !recorder.is_finished() {
+            // SAFETY: the name is a C string, and nothing of the library is used.
+            assert!(unsafe { FreeLibrary(LoadLibraryA(c"version.dll".as_ptr())) } != 0);
+        }
+    });
+}
