@@ -17,6 +17,7 @@ mod model;
 pub mod names;
 mod numbered;
 mod origin;
+pub mod places;
 pub mod pprof;
 pub mod protobuf;
 pub mod sieve;

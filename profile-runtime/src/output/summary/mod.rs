@@ -1,14 +1,16 @@
 //! What a recording says on stderr when it ends: where the cost went, and which files tell more.
 
+mod hints;
 mod page;
 mod sections;
+mod tables;
 
 use std::env;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use profiled_format::{Profile, units};
+use profiled_format::units;
 use profiled_spec::{Kind, Plan};
 
 use super::{Format, Results, Written, exe_name, shown};
@@ -45,13 +47,8 @@ impl Summary<'_> {
         if page.is_empty() && self.results.is_some() {
             return;
         }
-        static HINTED: AtomicBool = AtomicBool::new(false);
-        let mut profiles = self.results.into_iter().flat_map(Results::profiles);
-        if self.plan.symbols
-            && profiles.any(|(_, it)| lacks_lines(it))
-            && !HINTED.swap(true, Relaxed)
-        {
-            page.aside(r#"For source lines and inlined functions, add debug = "line-tables-only" under [profile.release] in Cargo.toml."#);
+        if let Some(results) = self.results.filter(|_| self.plan.symbols) {
+            hints::for_the_build(results).for_each(|hint| page.aside(hint));
         }
         static FOLLOWS_ANOTHER: AtomicBool = AtomicBool::new(false);
         let gap = if FOLLOWS_ANOTHER.swap(true, Relaxed) {
@@ -83,7 +80,8 @@ impl Summary<'_> {
         for (kind, profile) in results.profiles() {
             sections::totals(page, kind, profile, snapshot.samples(kind));
             if self.plan.symbols {
-                sections::places(page, kind, profile);
+                let of_leaks = self.plan.outputs.iter().any(|it| it.live);
+                tables::of(page, kind, profile, of_leaks);
             }
         }
         let names_time = self
@@ -133,20 +131,13 @@ impl Summary<'_> {
             };
             page.file(path, width, &advice);
         }
+        if self.plan.symbols && self.files.iter().all(|it| it.format == Format::Pprof) {
+            page.line(
+                "Add `report` to the spec for a page that any browser opens.",
+                true,
+            );
+        }
     }
-}
-
-/// Whether the program's own functions have names but no lines. Std brings its own line tables.
-fn lacks_lines(profile: &Profile) -> bool {
-    let in_executable = profile.locations.iter().filter(|it| it.mapping == Some(0));
-    let mut outermost = in_executable.filter_map(|it| it.lines.last()).peekable();
-    let is_std = |file: &str| {
-        ["/rustc/", "/rust/deps/", "library/"]
-            .iter()
-            .any(|it| file.starts_with(it))
-    };
-    outermost.peek().is_some()
-        && outermost.all(|it| it.line == 0 || is_std(&profile.functions[it.function as usize].file))
 }
 
 fn for_shell(path: &str) -> String {

@@ -12,6 +12,8 @@ const BAR_CELLS: usize = 10;
 pub(super) struct Page {
     text: String,
     styled: bool,
+    /// Whether this section has had a table.
+    follows_table: bool,
 }
 
 /// One line of a table: figures, and the name that they belong to.
@@ -27,6 +29,7 @@ impl Page {
         Self {
             text: String::new(),
             styled,
+            follows_table: false,
         }
     }
 
@@ -49,6 +52,7 @@ impl Page {
     }
 
     pub(super) fn heading(&mut self, topic: &str, totals: &str) {
+        self.follows_table = false;
         self.text += &format!("\n{}  {totals}\n", self.paint(BOLD, topic));
     }
 
@@ -80,6 +84,9 @@ impl Page {
                 .map(|(column, cell)| format!("{cell:>0$}  ", width(column)))
                 .collect()
         };
+        if std::mem::replace(&mut self.follows_table, true) {
+            self.gap();
+        }
         let header = aligned(&mut titles.iter().copied());
         self.line(&format!("{}{header}{name_title}", self.bar(0.0)), true);
         for row in rows {

@@ -1,0 +1,122 @@
+//! The summary's tables of the costliest functions and places.
+
+use profiled_format::places::{self, Grain, Place};
+use profiled_format::{Profile, top, units};
+use profiled_spec::Kind;
+
+use super::page::{Page, Row};
+use super::sections::index;
+
+const MOST_FUNCTIONS: usize = 10;
+const MOST_PLACES: usize = 5;
+const LEAST_SHARE: f64 = 0.005;
+
+/// A column's title, and its sample type.
+type Column = (&'static str, &'static str);
+
+const ALLOCATED: [Column; 2] = [("allocated", "alloc_space"), ("objects", "alloc_objects")];
+const LIVE: [Column; 2] = [("live", "inuse_space"), ("objects", "inuse_objects")];
+const PEAK: [Column; 1] = [("at peak", "peak_space")];
+const WAITS: [Column; 2] = [("time", "delay"), ("waits", "contentions")];
+
+/// `of_leaks` says that the reader has asked what is live.
+pub(super) fn of(page: &mut Page, kind: Kind, profile: &Profile, of_leaks: bool) {
+    let tables = |grain| Tables {
+        profile,
+        places: places::of(profile, grain),
+        is_estimated: kind == Kind::Mem && profile.period > 1,
+        names_threads: matches!(kind, Kind::Lock | Kind::Block | Kind::Wall),
+    };
+    match kind {
+        // Where `memcpy` or `HashMap` comes first, the reader needs to know who called it.
+        Kind::Cpu if !functions(page, profile) => {
+            let title = "by caller in the program";
+            tables(Grain::Functions).add(page, &[("time", "cpu")], title);
+        }
+        Kind::Mem => {
+            let tables = tables(Grain::Lines);
+            let order: [&[Column]; 2] = if of_leaks {
+                [&LIVE, &PEAK]
+            } else {
+                [&ALLOCATED, &LIVE]
+            };
+            for columns in order {
+                tables.add(page, columns, "allocated by");
+            }
+        }
+        Kind::Lock => tables(Grain::Lines).add(page, &WAITS, "held by"),
+        Kind::Block => tables(Grain::Calls).add(page, &WAITS, "waiting in"),
+        Kind::Wall => tables(Grain::Calls).add(page, &[("time", "wall")], "spent in"),
+        _ => {}
+    }
+}
+
+/// Adds the functions that took the most CPU time, and says whether the first is the program's own.
+fn functions(page: &mut Page, profile: &Profile) -> bool {
+    let [top, counts] = ["cpu", "samples"].map(|it| top::functions(profile, index(profile, it)));
+    let row = |it: &top::Row| {
+        let counted = counts.rows.iter().find(|row| row.name == it.name);
+        // The time of a stand-in such as `[profiler]` comes from the clocks.
+        let samples = counted.map_or("-".into(), |it| units::count(it.flat as u64));
+        let [flat, cum] = [it.flat, it.cum].map(|part| units::percent(part, top.total));
+        Row {
+            cells: vec![flat, cum, samples],
+            share: it.flat as f64 / top.total as f64,
+            name: places::brief(&it.name),
+        }
+    };
+    let rows = top.rows.iter().take(MOST_FUNCTIONS).map(row);
+    let rows: Vec<_> = rows.filter(|it| it.share >= LEAST_SHARE).collect();
+    page.table(&["self", "total", "samples", "function"], &rows);
+    let first = top.rows.first();
+    first.is_none_or(|it| places::is_own(profile, &it.name))
+}
+
+struct Tables<'a> {
+    profile: &'a Profile,
+    places: Vec<Place>,
+    /// Whether each sample stands for many.
+    is_estimated: bool,
+    names_threads: bool,
+}
+
+impl Tables<'_> {
+    /// Adds the places that have the most of the first column.
+    fn add(&self, page: &mut Page, columns: &[Column], place_title: &str) {
+        let first = index(self.profile, columns[0].1);
+        let total = self.profile.total(first);
+        let row = |place: &Place| {
+            let mut cells = vec![units::percent(place.values[first], total)];
+            cells.extend(columns.iter().map(|it| self.cell(place, it.1)));
+            let threads = match &place.threads[..] {
+                [only] if self.names_threads => format!(", on {only}"),
+                [first, more @ ..] if self.names_threads => {
+                    format!(", on {first} and {} more", more.len())
+                }
+                _ => String::new(),
+            };
+            Row {
+                cells,
+                share: place.values[first] as f64 / total as f64,
+                name: format!("{}{threads}", place.name),
+            }
+        };
+        let ranked = places::ranked(&self.places, first);
+        let rows = ranked.into_iter().take(MOST_PLACES).map(row);
+        let rows: Vec<_> = rows.filter(|it| it.share >= LEAST_SHARE).collect();
+        let mut titles = vec!["share"];
+        titles.extend(columns.iter().map(|it| it.0).chain([place_title]));
+        page.table(&titles, &rows);
+    }
+
+    fn cell(&self, place: &Place, sample_type: &str) -> String {
+        let at = index(self.profile, sample_type);
+        let (value, unit) = (place.values[at], &*self.profile.sample_types[at].unit);
+        if unit != "count" || !self.is_estimated {
+            return units::format(value, unit);
+        }
+        // Two digits are all that the samples vouch for.
+        let step = 10_i64.pow(value.max(10).ilog10() - 1);
+        format!("~{}", units::format((value + step / 2) / step * step, unit))
+    }
+}
