@@ -2,22 +2,17 @@
 
 mod noise;
 mod verdict;
+mod wording;
 
-use std::fmt::Write;
 use std::process::ExitCode;
 
-use anstyle::AnsiColor;
-use profiled_format::{Profile, Sample, Samples, Text, ValueType, escape, svg, table, units};
+use profiled_format::{Profile, Sample, Samples, Text, svg};
 
 use crate::error::Error;
 use crate::merge::{self, Sum};
 use crate::{args, input, output};
-use noise::{Cost, Costs, Estimate};
-use verdict::Verdict;
-
-/// The standard deviations that hold 95% of the noise, both ways.
-const USUAL_NOISE: f64 = 1.96;
-const MOST_REGRESSIONS: usize = 10;
+use noise::{Cost, Costs};
+use wording::{conclude, heading, table};
 
 /// One function in both profiles.
 struct Change {
@@ -111,158 +106,6 @@ fn changes(before: &Costs, after: &Costs) -> Vec<Change> {
     };
     changes.sort_unstable_by(|a, b| size(b).cmp(&size(a)).then_with(|| a.name.cmp(&b.name)));
     changes
-}
-
-/// Both values, the growth, and the noise in that growth.
-fn figures(base: Estimate, new: Estimate, unit: &str) -> [String; 4] {
-    let [before, after] = [base, new].map(|estimate| estimate.value.round() as i64);
-    let noise = USUAL_NOISE * (base.variance + new.variance).sqrt();
-    let noise = if before == 0 || noise == 0.0 {
-        String::new()
-    } else {
-        format!(
-            "±{}",
-            units::percent(noise.round() as i64, before.saturating_abs())
-        )
-    };
-    [
-        units::format(before, unit),
-        units::format(after, unit),
-        units::growth(before, after),
-        noise,
-    ]
-}
-
-fn sentence(base: Estimate, new: Estimate, unit: &str) -> String {
-    let [before, after, growth, noise] = figures(base, new, unit);
-    format!("{before} → {after}, {growth} {noise}")
-        .trim_end()
-        .to_owned()
-}
-
-fn heading(
-    sample_type: &ValueType,
-    before: &Costs,
-    after: &Costs,
-    profiles: [&Profile; 2],
-    normalized: bool,
-) -> String {
-    let mut text = format!(
-        "{}: {}",
-        escape::terminal(&sample_type.name),
-        sentence(before.total, after.total, &sample_type.unit)
-    );
-    if let [Some(base), Some(new)] = profiles.map(Profile::samples_taken) {
-        let _ = write!(
-            text,
-            ", from {} and {} samples",
-            units::count(base),
-            units::count(new)
-        );
-    }
-    text + if normalized {
-        " (base scaled to the new total)\n\n"
-    } else {
-        "\n\n"
-    }
-}
-
-fn table(changes: &[Change], unit: &str, limit: usize) -> String {
-    let mut rows = vec![
-        [
-            "flat change",
-            "base cum",
-            "new cum",
-            "change",
-            "noise",
-            "function",
-        ]
-        .map(String::from)
-        .to_vec(),
-    ];
-    for Change { name, base, new } in changes.iter().take(limit) {
-        let flat = (new.flat - base.flat).round() as i64;
-        let mut row = vec![format!(
-            "{}{}",
-            if flat > 0 { "+" } else { "" },
-            units::format(flat, unit)
-        )];
-        row.extend(figures(base.cum, new.cum, unit));
-        row.push(name.to_string());
-        rows.push(row);
-    }
-    table::align(&rows)
-}
-
-/// Appends the verdict to `text`, and gives the exit status.
-fn conclude(
-    text: &mut String,
-    changes: &[Change],
-    [before, after]: [&Costs; 2],
-    threshold: f64,
-    unit: &str,
-) -> u8 {
-    let limit = format!("{}%", (threshold * 1e6).round() / 1e4);
-    let verdict = (before.knows_noise && after.knows_noise)
-        .then(|| verdict::judge(changes, before.total, after.total, threshold));
-    let (status, colour, word, rest) = match verdict {
-        Some(Verdict::Passed) => (
-            0,
-            AnsiColor::Green,
-            "passed",
-            format!("no function grew by more than {limit} beyond noise"),
-        ),
-        Some(Verdict::Regressed(grown)) => {
-            let list = format!(
-                "growth of more than {limit} beyond noise{}",
-                regressions(&grown, unit)
-            );
-            (1, AnsiColor::Red, "failed", list)
-        }
-        Some(Verdict::TooFewSamples(shortfall)) => {
-            let times = shortfall.map_or(String::new(), |times| {
-                format!(" for {:.1} times as many", (times * 10.0).ceil() / 10.0)
-            });
-            (
-                3,
-                AnsiColor::Yellow,
-                "too few samples",
-                format!(
-                    "noise could hide a growth of {limit}; record longer or at a finer rate{times}"
-                ),
-            )
-        }
-        None => (
-            3,
-            AnsiColor::Yellow,
-            "too few samples",
-            "a profile doesn't say how many it rests on, so its noise is unknown".into(),
-        ),
-    };
-    let style = colour.on_default().bold();
-    let _ = writeln!(text, "{style}{word}{style:#}: {rest}");
-    status
-}
-
-/// A line for each of the program's functions that grew. The standard library's grow along with
-/// them, so those are listed only if no other did.
-fn regressions(grown: &[&Change], unit: &str) -> String {
-    let only_platform = grown.iter().all(|change| change.new.is_platform);
-    let listed = grown
-        .iter()
-        .filter(|change| only_platform || !change.new.is_platform);
-    let line = |Change { name, base, new }: &&Change| {
-        format!(
-            "\n  {}: {}",
-            escape::terminal(name),
-            sentence(base.cum, new.cum, unit)
-        )
-    };
-    let mut lines: Vec<String> = listed.take(MOST_REGRESSIONS).map(line).collect();
-    if lines.len() < grown.len() {
-        lines.push(format!("\n  and {} more", grown.len() - lines.len()));
-    }
-    lines.concat()
 }
 
 /// One profile whose two sample types are a column of each of these, times a factor.

@@ -11,7 +11,14 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use crate::{MarkStats, MemoryPoint, Profile, escape, gzip};
 
 const PAGE: &str = include_str!("../../page/index.html");
-const STYLE: &str = include_str!("../../page/style.css");
+const STYLE: &str = concat!(
+    include_str!("../../page/style.css"),
+    include_str!("../../page/cards.css"),
+    include_str!("../../page/flame.css"),
+    include_str!("../../page/table.css"),
+    include_str!("../../page/memory.css"),
+    include_str!("../../page/overlays.css"),
+);
 
 /// The page's JavaScript modules, each after those it imports.
 const MODULES: &[&str] = &[

@@ -18,6 +18,7 @@
 
 mod chrome;
 mod encoding;
+mod events;
 mod lanes;
 mod perfetto;
 mod stacks;
@@ -26,6 +27,7 @@ mod threads;
 use std::mem;
 
 use encoding::{Counter, Encoding, Track};
+pub use events::{Counts, Edge, Task};
 use lanes::Lanes;
 pub use stacks::StackId;
 use stacks::Stacks;
@@ -33,26 +35,6 @@ use threads::{HIDDEN, Threads};
 
 /// An encoding that remembers more tracks and stacks than this starts afresh.
 const MOST_REMEMBERED: usize = 1 << 17;
-
-/// The begin or the end of a call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Edge {
-    /// When, on the clock that all events of a timeline share.
-    pub ns: u64,
-    /// The mark that is entered, or 0 to end the innermost open call. Marks are small and dense.
-    pub mark: u32,
-}
-
-/// A future from its first poll to its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Task {
-    /// Its mark.
-    pub mark: u32,
-    /// On the clock of [`Edge::ns`].
-    pub start: u64,
-    /// On the same clock.
-    pub end: u64,
-}
 
 /// The file format of a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,17 +53,6 @@ impl Syntax {
             Self::Chrome => b"\n]\n",
         }
     }
-}
-
-/// How many events a timeline has taken.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
-    /// Calls, futures and waits that were encoded.
-    pub slices: u64,
-    /// CPU samples that were encoded.
-    pub samples: u64,
-    /// Slices and samples that were not.
-    pub lost: u64,
 }
 
 /// Turns events into the bytes of a trace, in memory that doesn't grow with their number.
