@@ -130,27 +130,14 @@ pub fn go_top(go: &support::Pprof, file: PathBuf, sample_type: &str) -> (i64, Ve
         &["-top", "-symbolize=none", "-nodefraction=0", unit, &index],
         file,
     );
-    let number = |cell: &str| {
-        cell.trim_end_matches(char::is_alphabetic)
-            .parse::<i64>()
-            .unwrap()
-    };
-    let (heading, lines) = table.split_once("cum%\n").unwrap();
-    let total = heading
-        .rsplit_once(" total")
-        .unwrap()
-        .0
-        .rsplit(' ')
-        .next()
-        .unwrap();
-    let row = |line: &str| {
-        let cells: Vec<&str> = line
-            .split_whitespace()
-            .filter(|cell| !cell.ends_with("inline)"))
-            .collect();
-        (cells[5..].join(" "), number(cells[0]), number(cells[3]))
-    };
-    let mut rows: Vec<Row> = lines.lines().map(row).collect();
+    let (heading, _) = table.split_once(" total\n").unwrap();
+    let total = heading.rsplit(' ').next().unwrap();
+    let total = total.trim_end_matches(char::is_alphabetic).parse().unwrap();
+    let whole = |(name, flat, cum)| (name, flat as i64, cum as i64);
+    let mut rows: Vec<Row> = support::Pprof::rows(&table)
+        .into_iter()
+        .map(whole)
+        .collect();
     rows.sort();
-    (number(total), rows)
+    (total, rows)
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
@@ -65,8 +64,7 @@ pub(crate) fn binary(name: &str, build: Build, features: &str) -> PathBuf {
         fs::create_dir_all(&shelf).unwrap();
         // Cargo puts every variant at one path, so other test processes wait until it is shelved.
         let turn = File::create(programs.join("lock")).unwrap();
-        // SAFETY: the descriptor is open.
-        assert_eq!(unsafe { libc::flock(turn.as_raw_fd(), libc::LOCK_EX) }, 0);
+        turn.lock().unwrap();
         let staged = shelf.join("staged");
         let _ = fs::remove_file(&staged);
         fs::hard_link(compile(name, build, features, &programs), &staged).unwrap();

@@ -51,15 +51,23 @@ impl Pprof {
             _ => "-unit=minimum",
         };
         let table = self.run(&["-top", "-nodefraction=0", &index, unit], source);
-        let number = |cell: &str| cell.trim_end_matches(char::is_alphabetic).parse().unwrap();
-        for line in table.lines() {
-            let line = line.trim_end_matches(" (inline)");
-            let cells: Vec<_> = line.split_whitespace().collect();
-            if cells.len() > 5 && cells[5..].join(" ") == function {
-                return (number(cells[0]), number(cells[3]));
-            }
+        match Self::rows(&table).into_iter().find(|row| row.0 == function) {
+            Some((_, flat, cum)) => (flat, cum),
+            None => panic!("pprof doesn't list `{function}`:\n{table}"),
         }
-        panic!("pprof doesn't list `{function}`:\n{table}");
+    }
+
+    /// The name, flat value and cumulative value in each row that `pprof -top` has printed.
+    #[track_caller]
+    pub fn rows(table: &str) -> Vec<(String, f64, f64)> {
+        let number = |cell: &str| cell.trim_end_matches(char::is_alphabetic).parse().unwrap();
+        let row = |line: &str| {
+            let cells = line.split_whitespace();
+            let cells: Vec<_> = cells.filter(|cell| !cell.ends_with("inline)")).collect();
+            (cells[5..].join(" "), number(cells[0]), number(cells[3]))
+        };
+        let (_, lines) = table.split_once("cum%\n").expect(table);
+        lines.lines().map(row).collect()
     }
 }
 
