@@ -43,7 +43,7 @@ impl Output {
             Format::Folded => folded::write(profile, index).into(),
             Format::Text => text::write(profile).into(),
             Format::Html => {
-                let profiles = &[(report::kind(profile), profile)];
+                let profiles = &[(report::kind(profile, &inputs[0]), profile)];
                 html::write(&html::Report {
                     title: &title,
                     profiles,

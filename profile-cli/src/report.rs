@@ -19,7 +19,7 @@ pub fn run(
     let mut sums: Vec<(String, Sum)> = Vec::new();
     input::read_each(inputs, max_size, |input, profile| {
         title.get_or_insert_with(|| input.title(&profile));
-        let kind = waiting_kind(&profile, input).unwrap_or(kind(&profile));
+        let kind = kind(&profile, input);
         let known = sums
             .iter()
             .position(|(other, sum)| other == kind && sum.accepts(&profile));
@@ -53,12 +53,12 @@ pub fn run(
 }
 
 /// What a profile records, going by its sample types.
-pub fn kind(profile: &Profile) -> &str {
+pub fn kind<'a>(profile: &'a Profile, input: &Input) -> &'a str {
     match &*profile.sample_types[profile.default_index()].name {
         "samples" if profile.sample_type("cpu").is_some() => "cpu",
         "goroutine" => "threads",
         name if name.ends_with("_space") || name.ends_with("_objects") => "mem",
-        name => name,
+        name => waiting_kind(profile, input).unwrap_or(name),
     }
 }
 

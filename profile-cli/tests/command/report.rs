@@ -104,6 +104,17 @@ fn the_page_works() {
 }
 
 #[test]
+fn a_profile_converted_to_html_is_its_report() {
+    let shell = Shell::new();
+    let mut waits = Builder::new(&[("contentions", "count"), ("delay", "nanoseconds")]);
+    let stack = [waits.named_location("app::hold")];
+    waits.sample(&stack, &[1, 1000], Builder::NO_LABELS);
+    shell.save("lock.pprof", &waits.finish());
+    shell.ok("merge lock.pprof -o lock.html");
+    assert!(shell.read("lock.html") == shell.ok("report lock.pprof"));
+}
+
+#[test]
 fn hostile_names_stay_text() {
     let shell = Shell::new();
     let hostile = HOSTILE.concat();
