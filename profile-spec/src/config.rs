@@ -65,12 +65,6 @@ impl Config {
         self
     }
 
-    /// Whether the config is on.
-    #[must_use]
-    pub fn is_enabled(&self) -> bool {
-        self.enabled
-    }
-
     /// Adds the recordings of `other`, as `;` does. Later calls apply to the last of them.
     /// A side that is off adds none.
     #[must_use]
