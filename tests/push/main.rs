@@ -5,6 +5,7 @@
 mod stand_in;
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::net::TcpListener;
 
 use stand_in::{Mood, Push, StandIn};
@@ -207,4 +208,19 @@ fn the_last_period_is_sent_on_sigterm() {
     running.signal(support::SIGTERM);
     assert_eq!(running.wait().signal(), Some(support::SIGTERM));
     assert!(server.state().pushes[0].profile.total() > 0.0);
+}
+
+#[test]
+fn https_opens_with_a_handshake() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let address = listener.local_addr().unwrap();
+    let spec = format!("push:https://{address},cpu,every=100ms,files=off");
+    let mut running = pushing("busy", &spec).spawn();
+    let (mut client, _) = running.until("a connection", |_| listener.accept().ok());
+    let mut record = [0; 2];
+    client.read_exact(&mut record).unwrap();
+    assert_eq!(record, [22, 3]);
+    drop((client, listener));
+    stop(running);
 }

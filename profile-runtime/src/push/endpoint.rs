@@ -10,6 +10,7 @@ use percent_encoding::percent_decode_str;
 use profiled_spec::Plan;
 use ureq::Agent;
 use ureq::http::Uri;
+use ureq::tls::TlsConfig;
 
 use super::outbox::Failure;
 use crate::error::Error;
@@ -71,6 +72,7 @@ impl Endpoint {
             .timeout_send_body(TIMEOUT)
             .timeout_recv_response(TIMEOUT)
             .timeout_recv_body(TIMEOUT)
+            .tls_config(tls())
             .http_status_as_error(false)
             .max_redirects(0)
             .user_agent(concat!("profiled/", env!("CARGO_PKG_VERSION")));
@@ -122,6 +124,18 @@ impl Endpoint {
             status => Err(Failure::Refused(status, answer)),
         }
     }
+}
+
+/// A program that leaves rustls to pick its provider panics if both of the features `ring` and
+/// `aws-lc-rs` are on, so a library can turn on neither. Graviola needs no feature of rustls, but
+/// panics on an old processor: there the provider is the one that the program installs.
+fn tls() -> TlsConfig {
+    if !graviola::util::is_cpu_supported() {
+        return TlsConfig::default();
+    }
+    TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls_graviola::default_provider().into())
+        .build()
 }
 
 /// `USER:PASSWORD`, or a bearer token.
