@@ -1,6 +1,6 @@
 //! Every way in, and inputs that must be refused.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::thread;
 
@@ -155,18 +155,40 @@ fn a_gzip_that_expands_too_far_is_refused() {
     let shell = Shell::new();
     // Gzip members may follow one another: each of these files expands to 4 GiB.
     let bomb = |unit: &[u8]| gzip(&unit.repeat((1 << 20) / unit.len())).repeat(4096);
-    shell.write("zeros", bomb(b"\0"));
-    shell.write("line", bomb(b"a"));
     shell.write("samples", bomb(b"\x12\x06\x08\x01\x10\x01\x10\x01"));
     shell.write("stacks", bomb(b"a;bcd 1\n"));
-    shell.refuses("top zeros", &["zeros: ", "damaged"]);
-    shell.refuses("top line", &["line: ", "limit of 16,777,216 bytes"]);
-    for file in ["samples", "stacks"] {
+    // A parser would stop at the first zero, so only a check that comes before it names the size.
+    shell.write("zeros", bomb(b"\0"));
+    for file in ["samples", "stacks", "zeros"] {
         shell.refuses(
-            &format!("top {file} --max-size 2MiB"),
-            &[file, "2.00 MiB", "--max-size"],
+            &format!("top {file} --max-size 32MiB"),
+            &[file, "32.0 MiB", "--max-size"],
         );
     }
+}
+
+#[test]
+fn a_line_without_end_is_refused() {
+    let shell = Shell::new();
+    shell.write("line", gzip(&[b'a'; 1 << 20]).repeat(17));
+    shell.refuses("top line", &["line: ", "limit of 16,777,216 bytes"]);
+}
+
+#[test]
+fn https_opens_with_a_handshake() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let server = thread::spawn(move || {
+        let mut record = [0; 2];
+        listener
+            .accept()
+            .unwrap()
+            .0
+            .read_exact(&mut record)
+            .map(|()| record)
+    });
+    Shell::new().refuses(&format!("top https://{address}/"), &["https://"]);
+    assert_eq!(server.join().unwrap().unwrap(), [22, 3]);
 }
 
 #[test]

@@ -6,8 +6,9 @@ mod tables;
 mod wire;
 
 use std::io::{self, BufReader, Cursor, ErrorKind, Read};
+use std::rc::Rc;
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
 use profiled_format::{Profile, units};
 
 /// How much of an input tells its format.
@@ -24,7 +25,7 @@ const MAX_ENTRIES: usize = 8_000_000;
 pub fn profile(reader: Box<dyn Read>, max_size: u64) -> io::Result<Profile> {
     let (mut head, mut reader) = peek(reader)?;
     if head.starts_with(b"\x1f\x8b") {
-        (head, reader) = peek(limited(Box::new(MultiGzDecoder::new(reader)), max_size))?;
+        (head, reader) = peek(gunzip(reader, max_size)?)?;
     }
     if head.is_empty() {
         return Err(invalid("it is empty"));
@@ -36,6 +37,16 @@ pub fn profile(reader: Box<dyn Read>, max_size: u64) -> io::Result<Profile> {
     } else {
         folded::read(reader)
     }
+}
+
+/// A profile takes several times its size in memory, so a first pass measures it and keeps nothing.
+fn gunzip(reader: Box<dyn Read>, max_size: u64) -> io::Result<Box<dyn Read>> {
+    let mut zipped = Vec::new();
+    limited(reader, max_size).read_to_end(&mut zipped)?;
+    let zipped: Rc<[u8]> = zipped.into();
+    let expand = || Box::new(MultiGzDecoder::new(Cursor::new(zipped.clone())));
+    io::copy(&mut limited(expand(), max_size), &mut io::sink())?;
+    Ok(expand())
 }
 
 /// A reader that fails once it has given `max_size` bytes.
