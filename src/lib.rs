@@ -78,10 +78,22 @@ mod statements;
 /// Compiles the examples of the manual.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/files.md")]
+    struct Files;
     #[doc = include_str!("../docs/marks.md")]
     struct Marks;
+    #[doc = include_str!("../docs/memory.md")]
+    struct Memory;
+    #[doc = include_str!("../docs/services.md")]
+    struct Services;
     #[doc = include_str!("../docs/spec.md")]
     struct Spec;
+    #[doc = include_str!("../docs/trace.md")]
+    struct Trace;
+    #[doc = include_str!("../docs/waiting.md")]
+    struct Waiting;
 }
 
 #[doc = include_str!("attribute.md")]

@@ -1,4 +1,4 @@
-//! The manual's page on specs agrees with the parser.
+//! The tables of the manual's page on specs agree with the parser.
 
 use profiled_spec::{Kind, names, parse};
 
@@ -22,20 +22,6 @@ fn table(heading: &str) -> Vec<Vec<Vec<String>>> {
     let rows = lines.skip(2).take_while(|line| line.starts_with('|'));
     rows.map(|row| row.split('|').skip(1).map(words).collect())
         .collect()
-}
-
-fn examples(language: &str) -> Vec<String> {
-    let page = page();
-    let lines = page
-        .lines()
-        .skip_while(|line| *line != format!("```{language}"));
-    let examples: Vec<_> = lines
-        .skip(1)
-        .take_while(|line| *line != "```")
-        .map(String::from)
-        .collect();
-    assert!(!examples.is_empty());
-    examples
 }
 
 #[test]
@@ -90,15 +76,5 @@ fn options_need_the_kinds_that_it_says() {
             row[4] != ["push"] || accepts("push:http://localhost"),
             "{name}"
         );
-    }
-}
-
-#[test]
-fn examples_parse_and_mistakes_do_not() {
-    for spec in examples("spec") {
-        parse(&spec).expect(&spec);
-    }
-    for spec in examples("spec-mistake") {
-        parse(&spec).expect_err(&spec);
     }
 }

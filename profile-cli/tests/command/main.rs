@@ -6,6 +6,7 @@ mod diff;
 mod fixtures;
 mod flame;
 mod input;
+mod manual;
 mod merge;
 #[cfg(target_os = "linux")]
 mod recorded;
