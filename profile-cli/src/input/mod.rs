@@ -83,7 +83,7 @@ impl Input {
         let reader: Box<dyn Read> = match self {
             Input::File(path) => Box::new(File::open(path)?),
             Input::Stdin => Box::new(io::stdin()),
-            Input::Url(url) => decode::limited(url::open(url)?, max_size),
+            Input::Url(url) => Box::new(decode::limited(url::open(url)?, max_size)),
         };
         decode::profile(reader, max_size)
     }

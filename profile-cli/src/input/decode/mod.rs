@@ -6,7 +6,6 @@ mod tables;
 mod wire;
 
 use std::io::{self, BufReader, Cursor, ErrorKind, Read};
-use std::rc::Rc;
 
 use flate2::bufread::MultiGzDecoder;
 use profiled_format::{Profile, units};
@@ -43,19 +42,18 @@ pub fn profile(reader: Box<dyn Read>, max_size: u64) -> io::Result<Profile> {
 fn gunzip(reader: Box<dyn Read>, max_size: u64) -> io::Result<Box<dyn Read>> {
     let mut zipped = Vec::new();
     limited(reader, max_size).read_to_end(&mut zipped)?;
-    let zipped: Rc<[u8]> = zipped.into();
-    let expand = || Box::new(MultiGzDecoder::new(Cursor::new(zipped.clone())));
-    io::copy(&mut limited(expand(), max_size), &mut io::sink())?;
-    Ok(expand())
+    let expanded = MultiGzDecoder::new(&zipped[..]);
+    io::copy(&mut limited(expanded, max_size), &mut io::sink())?;
+    Ok(Box::new(MultiGzDecoder::new(Cursor::new(zipped))))
 }
 
 /// A reader that fails once it has given `max_size` bytes.
-pub fn limited(inner: Box<dyn Read>, max_size: u64) -> Box<dyn Read> {
-    Box::new(Limited {
+pub fn limited(inner: impl Read, max_size: u64) -> impl Read {
+    Limited {
         inner,
         left: max_size,
         max_size,
-    })
+    }
 }
 
 /// The first bytes, and a reader that still starts with them.
@@ -81,13 +79,13 @@ fn check_count(count: usize, most: usize, what: &str) -> io::Result<()> {
 }
 
 /// Fails past its limit, where `Take` would end as if all were read.
-struct Limited {
-    inner: Box<dyn Read>,
+struct Limited<R> {
+    inner: R,
     left: u64,
     max_size: u64,
 }
 
-impl Read for Limited {
+impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
