@@ -77,11 +77,14 @@ impl Page {
         blocks.flat_map(|(_, text)| text.lines())
     }
 
-    /// The words of each line of shell, and of each span, which may be one.
+    /// The words of each command in a line of shell, or in a span, which may be such a line.
     pub fn command_lines(&self) -> Vec<Vec<String>> {
         let blocks = self.lines("sh").map(|line| shlex::split(line).expect(line));
         let spans = self.spans.iter().filter_map(|span| shlex::split(span));
-        blocks.chain(spans).collect()
+        let lines: Vec<_> = blocks.chain(spans).collect();
+        let is_joint = |word: &String| word == "|" || word == "&&";
+        let commands = lines.iter().flat_map(|words| words.split(is_joint));
+        commands.map(<[String]>::to_vec).collect()
     }
 }
 
