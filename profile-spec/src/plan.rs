@@ -53,7 +53,7 @@ pub struct Plan {
     pub cmdline: bool,
     /// The service name for `push`; `None` is the executable's name.
     pub service: Option<String>,
-    /// Series labels for `push`. Keys are distinct and match `[A-Za-z_][A-Za-z0-9_.]*`.
+    /// Series labels for `push`. Keys are distinct and match `[A-Za-z][A-Za-z0-9_.]*`.
     pub tags: Vec<(String, String)>,
     /// The tenant for `push`: printable ASCII.
     pub tenant: Option<String>,
