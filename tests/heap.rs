@@ -7,8 +7,8 @@
 
 use support::{Build, Profile, Program, assert_near};
 
-/// The same workloads, seen through `profiled::Alloc` and through the `malloc` hooks.
-const BINARIES: [&str; 2] = ["heap", "heap_bare"];
+/// The same workloads, seen through `profiled::Alloc`, through the `malloc` hooks, and with both.
+const BINARIES: [&str; 3] = ["heap", "heap_bare", "heap_system"];
 
 fn scenario(binary: &str, name: &str, options: &str) -> Program {
     Program::new(binary).args([name, &format!("mem:mem.pprof,{options}")])
@@ -133,8 +133,20 @@ fn an_inner_allocator_may_allocate() {
 
 #[test]
 fn a_c_library_loaded_later_is_seen() {
-    let mem = record(scenario("heap_bare", "c_library", "rate=1").with_plugin());
-    assert_eq!(values(&mem, "plugin_allocate"), [3, 192_000, 1, 64_000]);
+    for binary in ["heap_bare", "heap_system"] {
+        let mem = record(scenario(binary, "c_library", "rate=1").with_plugin());
+        assert_eq!(values(&mem, "plugin_allocate"), [3, 192_000, 1, 64_000]);
+    }
+}
+
+#[test]
+fn the_system_wrapper_sees_the_same_where_there_can_be_no_hooks() {
+    let counted = |program| values(&record(program), "kept");
+    let hooked = counted(scenario("heap_system", "exact", "rate=1"));
+    assert_eq!(hooked, [1000, 100_000, 1000, 100_000]);
+    let unhooked = scenario("heap_system", "exact", "rate=1,hooks=off");
+    let linked_statically = scenario("heap_system", "exact", "rate=1").build(Build::Static);
+    assert_eq!([counted(unhooked), counted(linked_statically)], [hooked; 2]);
 }
 
 #[test]

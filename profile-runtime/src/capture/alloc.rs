@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 #[cfg(recording)]
-use crate::capture::heap;
+use crate::capture::heap::{self, Via};
 
 /// An allocator that lets `mem` see what goes through it, and otherwise is `A`.
 ///
@@ -29,13 +29,13 @@ impl<A> Alloc<A> {
 
 // SAFETY: every call goes to the inner allocator, unchanged and exactly once, and its result is
 // returned. The bookkeeping around it never touches a block and never unwinds.
-unsafe impl<A: GlobalAlloc> GlobalAlloc for Alloc<A> {
+unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
     #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the inner allocator's demands.
         let call = move || unsafe { self.0.alloc(layout) };
         #[cfg(recording)]
-        let call = || heap::allocate(layout.size(), call);
+        let call = || heap::allocate(Via::of::<A>(), layout.size(), call);
         call()
     }
 
@@ -44,7 +44,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Alloc<A> {
         // SAFETY: as above.
         let call = move || unsafe { self.0.alloc_zeroed(layout) };
         #[cfg(recording)]
-        let call = || heap::allocate(layout.size(), call);
+        let call = || heap::allocate(Via::of::<A>(), layout.size(), call);
         call()
     }
 
@@ -53,7 +53,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Alloc<A> {
         // SAFETY: as above.
         let call = move |block, layout| unsafe { self.0.dealloc(block, layout) };
         #[cfg(recording)]
-        let call = |block, layout| heap::free(block, layout, call);
+        let call = |block, layout| heap::free(Via::of::<A>(), block, layout, call);
         call(block, layout);
     }
 
@@ -62,7 +62,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Alloc<A> {
         // SAFETY: as above.
         let call = move || unsafe { self.0.realloc(block, layout, size) };
         #[cfg(recording)]
-        let call = || heap::reallocate(block, size, call);
+        let call = || heap::reallocate(Via::of::<A>(), block, size, call);
         call()
     }
 }

@@ -1,17 +1,22 @@
-//! Watches the `malloc` family, for a program that has no [`crate::Alloc`].
+//! Watches the `malloc` family, for a program whose memory comes from the system's allocator.
 //!
 //! These run inside every allocation, and may do what [`heap`] does.
 
 use std::ffi::c_int;
 
 use super::{Unhookable, hooks};
-use crate::capture::heap::{self, allocate};
+use crate::capture::heap::{self, Via};
+
+#[inline(always)]
+fn allocate(size: usize, real: impl FnOnce() -> *mut u8) -> *mut u8 {
+    heap::allocate(Via::Other, size, real)
+}
 
 hooks! {
     all, real, "C";
 
     fn free(block: *mut u8) {
-        if block.is_null() { real() } else { heap::free(block, (), |_, ()| real()) }
+        if block.is_null() { real() } else { heap::free(Via::Other, block, (), |_, ()| real()) }
     }
 
     fn malloc(size: usize) -> *mut u8 {
@@ -23,7 +28,7 @@ hooks! {
     }
 
     fn realloc(block: *mut u8, size: usize) -> *mut u8 {
-        if block.is_null() { allocate(size, real) } else { heap::reallocate(block, size, real) }
+        if block.is_null() { allocate(size, real) } else { heap::reallocate(Via::Other, block, size, real) }
     }
 
     fn aligned_alloc(alignment: usize, size: usize) -> *mut u8 {
