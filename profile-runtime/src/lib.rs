@@ -1,5 +1,10 @@
 //! The recordings, collectors and outputs of the profiled crate.
 
+#[cfg(all(recording, windows, target_env = "gnu"))]
+#[path = "capture/windows/keys.rs"]
+#[macro_use]
+mod keys;
+
 #[path = "capture/alloc.rs"]
 mod alloc;
 #[cfg(recording)]

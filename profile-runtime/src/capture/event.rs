@@ -272,8 +272,14 @@ impl<'a> Event<'a> {
 /// Sends an event with the stack of the function that called the one this is inlined into.
 #[inline(always)]
 pub(super) fn send_from_caller(local: &Local, what: What, ticks: u64) -> bool {
+    super::unwind::from_caller(local, sender(local, what, ticks))
+}
+
+/// Sends an event of the calling thread once it is given the stack, and says if there was room.
+#[inline(always)]
+pub(super) fn sender(local: &Local, what: What, ticks: u64) -> impl Fn(Walk<'_>) -> bool {
     let context = Context::current(local);
-    super::unwind::from_caller(local, |walk| {
+    move |walk| {
         Event {
             what,
             ticks,
@@ -281,5 +287,5 @@ pub(super) fn send_from_caller(local: &Local, what: What, ticks: u64) -> bool {
             walk,
         }
         .send()
-    })
+    }
 }

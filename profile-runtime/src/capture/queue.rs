@@ -162,7 +162,6 @@ impl Bell {
 
     pub fn ring(&self) {
         if self.0.load(Relaxed) == 0 && self.0.swap(1, Release) == 0 {
-            let _own = own_work();
             os::wake(&self.0);
         }
     }

@@ -58,7 +58,7 @@ impl Drop for Worker {
         // No thread begins while a library's constructor runs, and the caller may be one. A thread
         // that begins later ends at once.
         if wait_until(Duration::from_secs(1), || self.flags.began.load(SeqCst)) {
-            _ = self.thread.take().map(JoinHandle::join);
+            self.thread.take().into_iter().for_each(capture::os::join);
         }
     }
 }

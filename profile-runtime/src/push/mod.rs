@@ -65,7 +65,7 @@ impl Drop for Client {
         if capture::in_forked_child() {
             std::mem::forget(thread);
         } else if self.outbox.close() {
-            thread.map(JoinHandle::join);
+            thread.into_iter().for_each(capture::os::join);
         }
     }
 }

@@ -88,6 +88,7 @@ fn launch(
     let live = Arc::new(Live::new(plan, running, errors));
     if needs_writer {
         writer::add(&live);
+        plan.hooks.then(exit::catch_direct_exits);
     }
     Ok(live)
 }

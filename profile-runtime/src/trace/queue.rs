@@ -142,7 +142,7 @@ impl Queue {
                 let cause = io::Error::new(ErrorKind::TimedOut, "its reader is too slow");
                 super::report(&writer.errors, Error::write(&path, &cause));
             }
-            _ => drop(writer.thread.join()),
+            _ => capture::os::join(writer.thread),
         }
         kept
     }

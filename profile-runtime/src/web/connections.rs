@@ -32,7 +32,7 @@ pub(super) struct Connections(Vec<(Weak<Client>, JoinHandle<()>)>);
 impl Connections {
     pub(super) fn admit(&mut self, socket: TcpStream, site: &Arc<Site>) -> io::Result<()> {
         for (_, thread) in self.0.extract_if(.., |(_, thread)| thread.is_finished()) {
-            let _ = thread.join();
+            capture::os::join(thread);
         }
         if self.0.len() >= MOST && !self.hang_up_on_a_stalled_client() {
             let message = format!("{MOST} clients are being served already; try again later");
@@ -70,7 +70,7 @@ impl Drop for Connections {
             client.hang_up();
         }
         for (_, thread) in self.0.drain(..) {
-            let _ = thread.join();
+            capture::os::join(thread);
         }
     }
 }

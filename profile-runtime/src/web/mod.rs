@@ -100,7 +100,7 @@ impl Drop for Server {
         }
         self.stopped.store(true, Ordering::Release);
         if self.interrupter.interrupt().is_ok() {
-            thread.map(JoinHandle::join);
+            thread.into_iter().for_each(capture::os::join);
         }
     }
 }

@@ -1,13 +1,18 @@
 //! What only a program on Windows can suffer.
 
+use std::cell::Cell;
 use std::ffi::c_char;
 use std::thread;
 use std::time::Duration;
+
+use profiled::Guard;
 
 use crate::{eventually, finish, start, work};
 
 unsafe extern "system" {
     safe fn GetHandleInformation(handle: usize, flags: &mut u32) -> i32;
+    safe fn GetLastError() -> u32;
+    safe fn SetLastError(error: u32);
     fn LoadLibraryA(name: *const c_char) -> usize;
     fn FreeLibrary(module: usize) -> i32;
 }
@@ -15,6 +20,31 @@ unsafe extern "system" {
 pub fn check() {
     ended_threads_are_let_go();
     libraries_come_and_go();
+    the_last_error_is_kept();
+    a_recording_ends_in_a_destructor();
+}
+
+fn the_last_error_is_kept() {
+    #[profiled::profiled]
+    fn allocate() -> Vec<u8> {
+        profiled::label!("last", "error");
+        vec![1; 100]
+    }
+    let guard = start("mem,time,trace,rate=1,files=off");
+    for error in 1..5000 {
+        SetLastError(error);
+        drop(std::hint::black_box(allocate()));
+        assert_eq!(GetLastError(), error);
+    }
+    finish(guard);
+}
+
+/// The destructor runs under the loader's lock.
+fn a_recording_ends_in_a_destructor() {
+    thread_local!(static GUARD: Cell<Option<Guard>> = const { Cell::new(None) });
+    let record = || GUARD.set(Some(start("cpu:late.folded,trace:late.trace,web:0")));
+    thread::spawn(record).join().unwrap();
+    assert!(std::path::Path::new("late.folded").exists());
 }
 
 /// Handles are small multiples of four. Wine doesn't count them.

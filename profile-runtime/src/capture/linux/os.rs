@@ -56,6 +56,8 @@ pub fn kernel_tick() -> Duration {
 
 /// Wakes the thread that is in [`wait_while_zero`].
 pub fn wake(word: &AtomicU32) {
+    // The call goes through our own hook.
+    let _own = super::own_work();
     futex(word, libc::FUTEX_WAKE, 1, ptr::null());
 }
 

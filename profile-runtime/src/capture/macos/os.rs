@@ -76,6 +76,7 @@ pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
 
 /// Wakes the thread that is in [`wait_while_zero`].
 pub fn wake(word: &AtomicU32) {
+    let _errno = keep_errno();
     // SAFETY: the word is a live `u32`.
     unsafe { __ulock_wake(COMPARE_AND_WAIT, word.as_ptr(), 0) };
 }

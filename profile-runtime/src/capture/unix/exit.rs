@@ -42,6 +42,9 @@ pub(crate) fn at_exit(finish: extern "C" fn()) {
     unsafe { libc::atexit(finish) };
 }
 
+/// `process::exit` goes by [`at_exit`] here.
+pub(crate) fn catch_direct_exits() {}
+
 /// Says whether a writer runs. While one does, a panic that aborts waits for it.
 ///
 /// That goes by SIGABRT and not by a panic hook, which the program could replace.

@@ -92,6 +92,11 @@ pub fn nap(length: Duration) {
     without_cancellation(|| std::thread::sleep(length));
 }
 
+/// Waits for a thread of ours to end. Not for a signal handler.
+pub fn join(thread: std::thread::JoinHandle<()>) {
+    _ = thread.join();
+}
+
 /// Fails if no memory can be mapped. A new thread of std's aborts the process when it finds that out.
 pub fn check_room_for_thread() -> io::Result<()> {
     const BYTES: usize = 1 << 16;

@@ -39,7 +39,12 @@ pub(crate) fn at_exit(finish: extern "C" fn()) {
     }
     FINISH.get_or_init(|| finish);
     atexit(if_safe);
-    redirect_exit_process();
+}
+
+/// Has an exit that goes past [`at_exit`] call its function too, by redirecting an import.
+pub(crate) fn catch_direct_exits() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(redirect_exit_process);
 }
 
 /// `std::process::exit` goes past the C runtime, to `ExitProcess`. That calls nothing back until it

@@ -172,6 +172,14 @@ pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
     }
 }
 
+/// Waits for a thread of ours to end its work. The thread itself can't end while the caller holds
+/// the loader's lock, as it does in `DllMain` and in a thread-local's destructor.
+pub fn join(thread: std::thread::JoinHandle<()>) {
+    while !thread.is_finished() {
+        nap(Duration::from_millis(1));
+    }
+}
+
 /// Wakes the thread that is in [`wait_while_zero`].
 pub fn wake(word: &AtomicU32) {
     // SAFETY: only the address is used.

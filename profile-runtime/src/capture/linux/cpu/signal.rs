@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::*};
 use std::{io, mem, ptr};
 
 use super::PERIOD_NS;
-use crate::capture::event::{Context, Engine, Event, What};
+use crate::capture::event::{self, Engine, What};
 use crate::capture::local::Local;
 use crate::capture::unwind::{self, Walk};
 use crate::capture::{clock, in_forked_child, keep_errno, os, queue};
@@ -130,16 +130,7 @@ fn sample(engine: Engine, overruns: u64, interrupted: &libc::ucontext_t) {
         period_ns,
         engine,
     };
-    let (ticks, context) = (clock::ticks(), Context::current(local));
-    let send = |walk: Walk<'_>| {
-        Event {
-            what,
-            ticks,
-            context,
-            walk,
-        }
-        .send()
-    };
+    let send = event::sender(local, what, clock::ticks());
     if local.does_own_work() {
         send(Walk::OWN_WORK);
     } else if unwind::interrupted(local, interrupted, send).is_none() {
