@@ -1,6 +1,6 @@
 //! What is said on stderr at the end.
 
-use support::Build;
+use support::{Build, Program};
 
 use crate::{lifecycle, lines_with};
 
@@ -39,6 +39,27 @@ fn only_a_binary_without_line_tables_gets_the_hint_and_only_once() {
             hints
         );
     }
+}
+
+#[test]
+fn a_stripped_binary_is_called_that() {
+    let hints = |build| {
+        let run = lifecycle("returns", "cpu,mem").build(build).run();
+        lines_with(&run, "strip = false").len()
+    };
+    assert_eq!([Build::Stripped, Build::Release].map(hints), [1, 0]);
+}
+
+#[test]
+fn heap_ranks_by_what_is_live_and_mem_shows_that_second() {
+    let first_rows = |kind| {
+        let run = Program::new("heap_system").args(["exact", kind]).run();
+        let lines: Vec<_> = run.stderr.lines().collect();
+        let under_titles = lines.windows(2).filter(|it| it[0].contains("allocated by"));
+        Vec::from_iter(under_titles.map(|it| it[1].rsplit("::").next().unwrap().to_owned()))
+    };
+    assert_eq!(first_rows("heap,rate=1"), ["kept", "spike"]);
+    assert_eq!(first_rows("mem,rate=1"), ["spike", "kept"]);
 }
 
 #[test]
