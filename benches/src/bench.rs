@@ -13,6 +13,9 @@ use crate::process::Program;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// Where the linker happens to put its code moves a program by a few percent.
+const LAYOUTS: usize = 10;
+
 pub struct Bench {
     quick: bool,
     cores: Vec<usize>,
@@ -89,6 +92,29 @@ impl Bench {
         self.program(target().join("release").join(name))
     }
 
+    /// Links a binary [`LAYOUTS`] times, with its functions in a new order each time.
+    pub fn build_layouts(&self, package: &str, name: &str) -> Result<()> {
+        let rustc = ["rustc", "--release", "--package", package, "--bin", name];
+        fs::create_dir_all(target().join("layouts"))?;
+        for layout in 0..self.layouts() {
+            let shuffle = format!("-Clink-arg=-Wl,--shuffle-sections=.text*={}", layout + 1);
+            self.cargo(&[&rustc[..], &["--", &shuffle]].concat())?;
+            fs::copy(target().join("release").join(name), layout_of(name, layout))?;
+        }
+        // Puts the usual one back.
+        self.cargo(&rustc)
+    }
+
+    /// How many layouts two different builds are compared over.
+    pub fn layouts(&self) -> usize {
+        self.count(LAYOUTS, 2)
+    }
+
+    /// A program that [`build_layouts`](Self::build_layouts) made.
+    pub fn laid_out(&self, name: &str, layout: usize) -> Program {
+        self.program(layout_of(name, layout))
+    }
+
     /// Any other program, by its path or its name on `PATH`.
     pub fn program(&self, path: impl Into<PathBuf>) -> Program {
         Program::new(path.into(), self.scratch())
@@ -135,6 +161,10 @@ impl Drop for Bench {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.scratch);
     }
+}
+
+fn layout_of(name: &str, layout: usize) -> PathBuf {
+    target().join(format!("layouts/{name}-{layout}"))
 }
 
 /// Where the programs are built.

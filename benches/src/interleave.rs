@@ -26,6 +26,20 @@ impl Runs {
     }
 }
 
+/// Joins the rounds of `count` measurements.
+pub fn joined<const N: usize>(
+    count: usize,
+    measure: impl Fn(usize) -> Result<[Runs; N]>,
+) -> Result<[Runs; N]> {
+    let mut all: [Runs; N] = std::array::from_fn(|_| Runs::default());
+    for number in 0..count {
+        for (all, runs) in all.iter_mut().zip(measure(number)?) {
+            all.0.extend(runs.0);
+        }
+    }
+    Ok(all)
+}
+
 /// Runs each program to its end once a round, in a new order each round.
 pub fn rounds<const N: usize>(count: usize, programs: &[Program; N]) -> Result<[Runs; N]> {
     in_rotation(count, |index| programs[index].run())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Suite;
+use super::{Suite, build_command};
 use crate::bench::Bench;
 use crate::interleave::rounds;
 use crate::process::Program;
@@ -14,21 +14,14 @@ use crate::table::{Row, Target};
 
 pub const SUITE: Suite = Suite {
     name: "command",
-    about: "`profiled top`, `merge` and `flame`",
+    about: "the `profiled` command",
     seconds: 60,
     build: |bench| {
-        bench.cargo(&[
-            "build",
-            "--release",
-            "--manifest-path",
-            "../Cargo.toml",
-            "--package",
-            "profiled-cli",
-        ])?;
+        build_command(bench)?;
         bench.build(&["inferno-flame"])
     },
     run: |bench| {
-        let mut rows = compare(bench, 1_000, "a thousand", bench.count(20, 2))?;
+        let mut rows = compare(bench, 1_000, "a thousand", bench.count(60, 2))?;
         rows.extend(compare(bench, 1_000_000, "a million", bench.count(2, 1))?);
         Ok(rows)
     },
@@ -106,6 +99,18 @@ fn compare(bench: &Bench, stacks: usize, size: &str, count: usize) -> Result<Vec
         0.5,
         None,
     )?;
+    let others = [
+        ours("report").args([&whole, Path::new("-o"), Path::new("report.html")]),
+        ours("diff").args([&even, &odd]),
+    ];
+    for (command, runs) in ["report", "diff"].iter().zip(rounds(count, &others)?) {
+        let time = (runs.of("wall_s") * 1e3).median();
+        rows.push(Row::new(
+            format!("`{command}`, {size} stacks: time"),
+            "ms",
+            time,
+        ));
+    }
     fs::remove_file(folded)?;
     Ok(rows)
 }

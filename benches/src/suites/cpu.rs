@@ -13,7 +13,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "cpu",
     about: "the cost of a CPU sample",
-    seconds: 45,
+    seconds: 80,
     build: build_workloads,
     run,
 };
@@ -44,9 +44,10 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
         recording("checkpoint=off"),
         peer("with-pprof"),
         peer("with-rpprof"),
+        peer("empty-handler"),
     ];
-    let [control, again, us, pprof, rpprof] = turns(
-        bench.count(7, 1),
+    let [control, again, us, pprof, rpprof, floor] = turns(
+        bench.count(12, 1),
         40,
         &programs.map(|program| spin(program, TURN_MS)),
     )?;
@@ -75,8 +76,14 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
             &interrupted,
         )
         .target(Target::Ratio(0.5)),
+        row(
+            "the floor: the same timer, with a handler that only counts",
+            "µs",
+            interrupted(&floor),
+            &interrupted,
+        ),
         Row::new(
-            "of that, on our background thread",
+            "of ours, on the background thread",
             "µs",
             background(&steady),
         ),

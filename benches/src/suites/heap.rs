@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Suite, added_ns, build_workloads, jemalloc_pprof, off, ours, threads_name};
 use crate::bench::Bench;
-use crate::interleave::{Runs, turns};
+use crate::interleave::{Runs, rounds, turns};
 use crate::process::Program;
 use crate::table::{Row, Target};
 
@@ -130,6 +130,25 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
             added_ns(&us, &jemalloc).median(),
         )
         .beside("dhat", added_ns(&dhat, &system).median())
+        .target(Target::Ratio(0.2)),
+    );
+
+    let programs = [
+        off(bench.built("ours")),
+        ours(bench, "mem,rate=1,files=off"),
+        bench.built("plain"),
+        bench.built("with-dhat"),
+    ];
+    let programs = programs.map(|it| it.with("work", "format").with("passes", 20));
+    let [base, us, system, dhat] = rounds(bench.count(6, 1), &programs)?;
+    let added = |runs: &Runs, base: &Runs| ((runs.of("cpu_s") - base.of("cpu_s")) * 1e3).median();
+    rows.push(
+        Row::new(
+            "`rate=1`, a whole run of the `syn` program",
+            "ms",
+            added(&us, &base),
+        )
+        .beside("dhat", added(&dhat, &system))
         .target(Target::Ratio(0.2)),
     );
     Ok(rows)

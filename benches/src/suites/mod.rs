@@ -4,10 +4,14 @@ mod build;
 mod command;
 mod cpu;
 mod heap;
+mod http;
 mod marks;
 mod service;
+mod short;
+mod sizes;
 mod slowdown;
 mod start_stop;
+mod symbols;
 mod waits;
 
 use anyhow::Result;
@@ -16,7 +20,7 @@ use crate::bench::Bench;
 use crate::interleave::Runs;
 use crate::process::Program;
 use crate::stats::Series;
-use crate::table::Row;
+use crate::table::{Row, Target};
 
 pub struct Suite {
     pub name: &'static str,
@@ -36,6 +40,10 @@ pub const SUITES: &[Suite] = &[
     marks::SUITE,
     waits::SUITE,
     service::SUITE,
+    short::SUITE,
+    sizes::SUITE,
+    http::SUITE,
+    symbols::SUITE,
     command::SUITE,
     build::SUITE,
 ];
@@ -43,6 +51,18 @@ pub const SUITES: &[Suite] = &[
 /// Builds the workloads under `profiled` and under its peers.
 fn build_workloads(bench: &Bench) -> Result<()> {
     bench.build(&["peers", "ours"])
+}
+
+/// Builds the `profiled` command.
+fn build_command(bench: &Bench) -> Result<()> {
+    let manifest = ["--manifest-path", "../Cargo.toml"];
+    bench.cargo(
+        &[
+            &["build", "--release", "--package", "profiled-cli"][..],
+            &manifest,
+        ]
+        .concat(),
+    )
 }
 
 /// The workloads under `profiled::start(spec)`, with no summary.
@@ -67,6 +87,13 @@ fn jemalloc_pprof(bench: &Bench) -> Program {
 fn added_ns(runs: &Runs, base: &Runs) -> Series {
     let cost = |runs: &Runs| runs.of("cpu_ns") + runs.of("background_ns");
     cost(runs) - cost(base)
+}
+
+/// A row for ten times the size, which may take a little over ten times as long.
+fn tenfold(name: String, small: Series, large: Series) -> Row {
+    Row::new(name, "ms", large.median())
+        .beside("at a tenth of the size", small.median())
+        .target(Target::Ratio(12.0))
 }
 
 fn threads_name(threads: usize) -> String {

@@ -1,6 +1,7 @@
 //! What continuous profiling costs a tokio HTTP service under `wrk`, on loopback.
 
 use std::fs;
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
@@ -9,16 +10,20 @@ use rustix::process::Signal;
 
 use super::{Suite, build_workloads, jemalloc_pprof, off};
 use crate::bench::Bench;
-use crate::interleave::{Runs, in_rotation};
+use crate::interleave::{Runs, in_rotation, joined};
 use crate::process::{Figures, Process, Program};
-use crate::stats::Estimate;
+use crate::stats::Series;
 use crate::table::{Row, Target};
 
 pub const SUITE: Suite = Suite {
     name: "service",
     about: "a tokio HTTP service under `wrk`",
-    seconds: 120,
-    build: build_workloads,
+    seconds: 170,
+    build: |bench| {
+        build_workloads(bench)?;
+        bench.build_layouts("peers", "with-jemalloc")?;
+        bench.build_layouts("ours", "ours-env")
+    },
     run,
 };
 
@@ -41,83 +46,93 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
     let (period, checkpoint) = (10 * SERVERS, 5 * SERVERS);
     let spec = format!("cpu,mem,lock,block,every={period}s,checkpoint={checkpoint}s,quiet");
     let (server_core, wrk_core) = (&bench.cores()[..1], &bench.cores()[1..2]);
+    let serving = |program: Program| program.with("work", "service").on(server_core);
+
+    let script = bench.scratch().join("report.lua");
+    fs::write(&script, WRK_REPORT)?;
+    let wrk = bench
+        .program("wrk")
+        .args(["--threads=1", "--connections=16", "--duration=1s"])
+        .args([Path::new("--script"), &script])
+        .on(wrk_core);
     let programs: [Program; SERVERS] = [
         off(bench.built("with-jemalloc")),
         off(bench.built("with-jemalloc")),
         bench.built("ours-env"),
         bench.built("ours-env").env("PROFILED", spec),
         jemalloc_pprof(bench).with("hz", 250).with("period", period),
-    ]
-    .map(|program| program.with("work", "service").on(server_core));
+    ];
+    let (rounds, turns) = (bench.layouts(), bench.count(11, 3));
+    let [base, again, unset, us, peers] = serve(&programs.map(serving), &wrk, rounds, turns)?;
+    let [without, linked] = joined(rounds, |layout| {
+        let programs = ["with-jemalloc", "ours-env"].map(|it| off(bench.laid_out(it, layout)));
+        serve(&programs.map(serving), &wrk, 1, turns)
+    })?;
 
-    let script = bench.scratch().join("report.lua");
-    fs::write(&script, WRK_REPORT)?;
-    let wrk = bench
-        .program("wrk")
-        .args([
-            "--threads=1",
-            "--connections=16",
-            "--duration=1s",
-            "--script",
-        ])
-        .args([script])
-        .on(wrk_core);
-    let servers = programs
-        .iter()
-        .map(|program| Server::start(program, &wrk))
-        .collect::<Result<Vec<_>>>()?;
-    in_rotation::<SERVERS>(1, |index| servers[index].load())?; // Warms them up.
-    let pairs = bench.count(110, 6);
-    let [base, again, unset, us, peers] = in_rotation(pairs, |index| servers[index].load())?;
-    let threads = servers
-        .into_iter()
-        .map(Server::finish)
-        .collect::<Result<Vec<_>>>()?;
-
-    let rate = |runs: &Runs| runs.of("requests") / runs.of("us") * 1e6;
-    // A mean, since the files are written in only a few of the turns.
-    let lost = |runs: &Runs| ((rate(&base) - rate(runs)) / rate(&base).mean().value * 100.0).mean();
-    let later = |runs: &Runs| runs.of("p99_us").percent_over(base.of("p99_us")).median();
-    let compared = |name: &str, figure: &dyn Fn(&Runs) -> Estimate, limit| {
-        let row = || {
-            Row::new(
-                format!("`cpu,mem,lock,block,every=10s`: {name}"),
-                "%",
-                figure(&us),
-            )
+    let compared = |name: &str, change: &dyn Fn(&Runs, &Runs) -> Series, limit| {
+        let row =
+            |what: &str, figure: Series| Row::new(format!("{name}: {what}"), "%", figure.mean());
+        let in_all = || {
+            let figure = change(&us, &unset) + change(&linked, &without);
+            row("`cpu,mem,lock,block,every=10s`", figure)
         };
         [
-            row().target(Target::AtMost(limit)),
-            row()
-                .beside("pprof with jemalloc_pprof", figure(&peers))
+            in_all().target(Target::AtMost(limit)),
+            in_all()
+                .beside("pprof with jemalloc_pprof", change(&peers, &base).mean())
                 .target(Target::Ratio(0.5)),
-            Row::new(format!("`PROFILED` unset: {name}"), "%", figure(&unset))
-                .target(Target::Unmeasurable),
-            Row::new(format!("A/A control: {name}"), "%", figure(&again)),
+            row("of that, to recording", change(&us, &unset)),
+            row(
+                "and with `PROFILED` unset, across layouts",
+                change(&linked, &without),
+            )
+            .target(Target::Unmeasurable),
+            row("A/A control", change(&again, &base)),
         ]
     };
+    let lost = |runs: &Runs, base: &Runs| runs.of("rate").percent_over(base.of("rate")) * -1.0;
+    let later = |runs: &Runs, base: &Runs| runs.of("p99_us").percent_over(base.of("p99_us"));
     let mut rows = vec![Row::new(
-        format!("unprofiled, over {pairs} turns"),
+        format!("unprofiled, over {} turns", rounds * turns),
         "requests/s",
-        rate(&base).median(),
+        base.of("rate").median(),
     )];
     rows.extend(compared("throughput lost", &lost, 2.0));
-    let within_binary = ((rate(&unset) - rate(&us)) / rate(&unset).mean().value * 100.0).mean();
-    rows.push(Row::new(
-        "throughput lost by recording, from the same binary with `PROFILED` unset",
-        "%",
-        within_binary,
-    ));
     rows.extend(compared("added to p99", &later, 5.0));
-    rows.push(
-        Row::new(
-            "`PROFILED` unset: threads added",
-            "",
-            threads[2] - threads[0],
-        )
-        .target(Target::AtMost(0.0)),
-    );
+    let threads = (unset.of("threads") - base.of("threads")).max();
+    rows.push(Row::new("`PROFILED` unset: threads added", "", threads).target(Target::AtMost(0.0)));
     Ok(rows)
+}
+
+/// Loads each server for `turns` a round. A round's `rate` is a mean, since files are written in
+/// only a few of the turns, and its `p99_us` is the median turn's.
+fn serve<const N: usize>(
+    programs: &[Program; N],
+    wrk: &Program,
+    rounds: usize,
+    turns: usize,
+) -> Result<[Runs; N]> {
+    let servers = programs
+        .iter()
+        .map(|program| Server::start(program, wrk))
+        .collect::<Result<Vec<_>>>()?;
+    let load = |turns| in_rotation::<N>(turns, |index| servers[index].load());
+    load(1)?; // Warms them up.
+    let round = |turns: Runs| {
+        let rate = turns.of("requests") / turns.of("us") * 1e6;
+        Runs(vec![Figures::from([
+            ("rate".into(), rate.mean().value),
+            ("p99_us".into(), turns.of("p99_us").median().value),
+        ])])
+    };
+    let mut all = joined(rounds, |_| Ok(load(turns)?.map(round)))?;
+    for (runs, server) in all.iter_mut().zip(servers) {
+        let threads = server.finish()?;
+        for figures in &mut runs.0 {
+            figures.insert("threads".into(), threads);
+        }
+    }
+    Ok(all)
 }
 
 /// A server that runs only while it is under load, so that its background work slows no other.

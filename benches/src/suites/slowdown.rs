@@ -7,14 +7,19 @@ use anyhow::Result;
 
 use super::{Suite, build_workloads};
 use crate::bench::Bench;
-use crate::interleave::{Runs, slices};
+use crate::interleave::{Runs, joined, slices};
+use crate::process::Program;
 use crate::table::{Row, Target};
 
 pub const SUITE: Suite = Suite {
     name: "slowdown",
     about: "real programs under `cpu,mem`",
-    seconds: 165,
-    build: build_workloads,
+    seconds: 210,
+    build: |bench| {
+        build_workloads(bench)?;
+        bench.build_layouts("peers", "plain")?;
+        bench.build_layouts("ours", "ours-main")
+    },
     run,
 };
 
@@ -38,41 +43,49 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
 }
 
 fn measure(bench: &Bench, name: &str, work: &str, passes: u32, core: usize) -> Result<Vec<Row>> {
-    let program = |binary| {
-        bench
-            .built(binary)
+    let working = |program: Program| {
+        program
             .with("work", work)
             .with("passes", passes)
             .on(&[core])
     };
-    let ours = |spec| program("ours-main").env("PROFILED", spec);
-    let recording = || ours("cpu,mem,quiet");
-    // Where the linker happens to put the code moves these programs by more than the target, so the
-    // first comparison stays within one binary.
+    let ours = |spec| working(bench.built("ours-main")).env("PROFILED", spec);
     let pairs = bench.count(30, 2);
-    let [idle, again, us] = slices(pairs, SLICE, &[ours("off"), ours("off"), recording()])?;
-    let [plain, rebuilt] = slices(bench.count(6, 1), SLICE, &[program("plain"), recording()])?;
+    let programs = [
+        ours("off"),
+        ours("off"),
+        ours("off").with("threaded", "on"),
+        ours("cpu,mem,quiet"),
+    ];
+    let [idle, again, threaded, us] = slices(pairs, SLICE, &programs)?;
+    let [plain, linked] = joined(bench.layouts(), |layout| {
+        let [plain, ours] = ["plain", "ours-main"].map(|it| working(bench.laid_out(it, layout)));
+        slices(1, SLICE, &[plain, ours.env("PROFILED", "off")])
+    })?;
 
-    let row = |what: &str, runs: &Runs, base: &Runs, figure| {
-        Row::new(
-            format!("{name}: {what}"),
-            "%",
-            runs.of(figure).percent_over(base.of(figure)).median(),
-        )
-    };
+    let over = |runs: &Runs, base: &Runs, figure| runs.of(figure).percent_over(base.of(figure));
+    let row = |what: &str, figure| Row::new(format!("{name}: {what}"), "%", figure);
     let seconds = idle.of("cpu_s").median().value;
-    let whole = format!("a whole run of {seconds:.1} s, over `PROFILED=off`, {pairs} pairs");
     Ok(vec![
-        row(&whole, &us, &idle, "cpu_s").target(Target::AtMost(1.0)),
-        row("the same without start and stop", &us, &idle, "work_cpu_ns")
-            .target(Target::AtMost(1.0)),
-        row("A/A control", &again, &idle, "cpu_s"),
         row(
-            "a whole run, over a build without `profiled`",
-            &rebuilt,
-            &plain,
-            "cpu_s",
+            &format!("a whole run of {seconds:.1} s, over `PROFILED=off`, {pairs} pairs"),
+            over(&us, &idle, "cpu_s").median(),
         )
         .target(Target::AtMost(1.0)),
+        row(
+            "the same without start and stop",
+            over(&us, &idle, "work_cpu_ns").median(),
+        )
+        .target(Target::AtMost(1.0)),
+        row(
+            "the floor: no profiler, but a second thread has run",
+            over(&threaded, &idle, "cpu_s").median(),
+        ),
+        row("A/A control", over(&again, &idle, "cpu_s").median()),
+        row(
+            "`PROFILED=off` over a build without `profiled`, across layouts",
+            over(&linked, &plain, "cpu_s").mean(),
+        )
+        .target(Target::Unmeasurable),
     ])
 }

@@ -15,21 +15,13 @@ macro_rules! functions {
             }
         )*
 
-        pub fn all(seed: u64) -> u64 {
-            0 $(^ std::hint::black_box::<fn(u64) -> u64>($name)(seed))*
+        pub fn list(all: &mut Vec<fn(u64) -> u64>) {
+            all.extend([$($name),*]);
         }
     };
 }
 
-macro_rules! modules {
-    ($($name:ident)* => $inside:item) => {
-        $(mod $name { $inside })*
-
-        pub fn all(seed: u64) -> u64 {
-            0 $(^ $name::all(seed))*
-        }
-    };
-}
+include!("../../workloads/src/modules.rs");
 
 modules! { a b c d e f g h i j =>
     modules! { a b c d e f g h i j =>
@@ -38,5 +30,7 @@ modules! { a b c d e f g h i j =>
 }
 
 fn main() {
-    println!("{}", all(black_box(1)));
+    let mut all = Vec::new();
+    list(&mut all);
+    println!("{}", black_box(all).iter().fold(1, |seed, it| it(seed)));
 }

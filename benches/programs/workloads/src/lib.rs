@@ -7,6 +7,7 @@ mod heap;
 mod meter;
 mod real;
 mod service;
+pub mod sizes;
 mod spin;
 mod turns;
 mod waits;
@@ -20,12 +21,14 @@ pub fn under<G>(start: impl FnOnce() -> G, stop: impl FnOnce(G), work: impl FnOn
     let guard = (!is("profiler", "off")).then(start);
     let start_ms = began.elapsed().as_secs_f64() * 1e3;
 
-    let cpu = meter::process_cpu_ns();
+    let (cpu, thread_cpu) = (meter::process_cpu_ns(), meter::thread_cpu_ns());
     work();
+    let work_thread_cpu_ns = meter::thread_cpu_ns() - thread_cpu;
     let stopping = Instant::now();
     guard.map(stop);
     println!(
-        "start_ms={start_ms} stop_ms={} work_and_stop_cpu_ns={} high_water_mb={}",
+        "start_ms={start_ms} stop_ms={} work_thread_cpu_ns={work_thread_cpu_ns} \
+         work_and_stop_cpu_ns={} high_water_mb={}",
         stopping.elapsed().as_secs_f64() * 1e3,
         meter::process_cpu_ns() - cpu,
         meter::status("VmHWM") * 1024.0 / 1e6,
@@ -34,6 +37,9 @@ pub fn under<G>(start: impl FnOnce() -> G, stop: impl FnOnce(G), work: impl FnOn
 
 /// Does the work that `work=` names.
 pub fn work() {
+    if is("threaded", "on") {
+        std::thread::spawn(|| ()).join().unwrap();
+    }
     match setting::<String>("work").as_str() {
         "spin" => spin::count_gaps(),
         "heap" => heap::alloc_and_free(),
@@ -43,6 +49,9 @@ pub fn work() {
         "contended" => waits::contended(),
         "ping-pong" => waits::ping_pong(),
         "idle" => waits::idle(),
+        "threads" => sizes::threads(),
+        "stacks" => sizes::stacks(),
+        "live" => sizes::live(),
         "service" => service::serve(),
         other => panic!("no work is called {other}"),
     }
