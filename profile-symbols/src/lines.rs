@@ -34,7 +34,7 @@ impl<'a> Sections<'a> {
             use SectionId::*;
             let contents = match id {
                 DebugLine => line_tables.take(),
-                DebugAbbrev | DebugAddr | DebugInfo | DebugLineStr | DebugRanges
+                DebugAbbrev | DebugAddr | DebugAranges | DebugInfo | DebugLineStr | DebugRanges
                 | DebugRngLists | DebugStr | DebugStrOffsets => module.contents(id.name()),
                 _ => None,
             };
@@ -77,7 +77,11 @@ impl<'a> Lines<'a> {
         release: &dyn Fn(),
     ) {
         let (mut claimed, mut resident) = (vec![false; addresses.len()], MOST_RESIDENT);
+        let elsewhere = ranges::units_without(&self.dwarf, addresses);
         for (header, _) in &self.units {
+            if elsewhere.binary_search(&header.offset().0).is_ok() {
+                continue;
+            }
             if resident >= MOST_RESIDENT {
                 release();
                 resident = 0;

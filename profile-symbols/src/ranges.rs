@@ -1,9 +1,9 @@
-//! Which of the wanted addresses are in some code. Both functions take them in ascending order,
-//! and give their indices.
+//! Which of the wanted addresses are in some code. They come in ascending order, and are known by
+//! their indices.
 
 use std::ops::Range;
 
-use gimli::{AttributeValue, DebuggingInformationEntry};
+use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf};
 
 use crate::lines::{Reader, Unit};
 
@@ -14,6 +14,19 @@ pub(crate) fn within(addresses: &[u64], begin: u64, end: u64) -> Range<usize> {
         Some(&it) if it < end && begin != 0 => first..addresses.partition_point(|&it| it < end),
         _ => 0..0,
     }
+}
+
+/// The offsets of the units that the index shows to have none, in order. It need not list every unit.
+pub(crate) fn units_without(dwarf: &Dwarf<Reader<'_>>, addresses: &[u64]) -> Vec<usize> {
+    let mut without = Vec::new();
+    for listed in dwarf.debug_aranges.headers().map_while(Result::ok) {
+        let mut ranges = listed.entries().map(|it| it.map(|it| it.range()));
+        if ranges.all(|it| it.is_ok_and(|it| within(addresses, it.begin, it.end).is_empty())) {
+            without.push(listed.debug_info_offset().0);
+        }
+    }
+    without.sort_unstable();
+    without
 }
 
 /// Visits those in the code of a unit, function or inlined call. gimli's `die_ranges` overflows on

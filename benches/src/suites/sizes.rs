@@ -72,7 +72,8 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
             let program = bench
                 .built(case.program)
                 .with("work", case.work)
-                .with("spec", spec)
+                // The small run would end before its first checkpoint.
+                .with("spec", format!("{spec},checkpoint=off"))
                 .silent();
             let [small, large] =
                 [case.size / 10, case.size].map(|it| program.clone().with("size", it));

@@ -34,7 +34,7 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
         working("bulky-pprof"),
         off(working("bulky-pprof")),
     ];
-    let [us, checkpointed, idle, pprof, pprof_idle] = rounds(bench.count(3, 1), &programs)?;
+    let [us, checkpointed, idle, pprof, pprof_idle] = rounds(bench.count(6, 1), &programs)?;
 
     let bare = bench.scratch().join("bare.pprof");
     ours(&format!("cpu:{},symbols=off", bare.display())).run()?;
@@ -45,7 +45,6 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
     let row = |name, unit, us: &Runs, figure: &dyn Fn(&Runs, &Runs) -> Series| {
         Row::new(name, unit, figure(us, &idle).median())
             .beside("pprof", figure(&pprof, &pprof_idle).median())
-            .target(Target::Ratio(0.5))
     };
     let time = |on: &Runs, _: &Runs| on.of("start_ms") + on.of("stop_ms");
     let memory = |on: &Runs, off: &Runs| on.of("high_water_mb") - off.of("high_water_mb");
@@ -53,16 +52,16 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new("its debug info", "MB", debug_bytes(&binary)? / 1e6),
         Row::new("its run", "s", idle.of("cpu_s").median()),
-        row("start and stop, with the file written", "ms", &us, &time),
-        row("peak memory added", "MB", &us, &memory),
+        row("start and stop, with the file written", "ms", &us, &time).target(Target::Ratio(0.5)),
+        row("peak memory added", "MB", &us, &memory).target(Target::Ratio(0.5)),
         row(
-            "with checkpoints: all CPU but the work's",
+            "with a checkpoint, which pprof lacks: all CPU but the work's",
             "ms",
             &checkpointed,
             &cpu,
         ),
         row(
-            "with checkpoints: peak memory added",
+            "with a checkpoint: peak memory added",
             "MB",
             &checkpointed,
             &memory,

@@ -81,7 +81,13 @@ impl HeapShare {
         in_period: bool,
     ) {
         let bytes = (objects * size as f64 + 0.5) as u64;
-        let (number, site) = self.sites.entry((stack.clone(), size.max(1).ilog2()));
+        let (doubling, mut number) = (size.max(1).ilog2(), stack.last_site.get() as u32);
+        let is_it = |key: &Key| Arc::ptr_eq(&key.0, stack) && key.1 == doubling;
+        if !self.sites.key(number).is_some_and(is_it) {
+            number = self.sites.entry((stack.clone(), doubling)).0;
+            stack.last_site.set(number.into());
+        }
+        let site = &mut self.sites.values[number as usize];
         site.before_change(self.peaks);
         site.live = (site.live.0 + objects, site.live.1 + bytes);
         if in_period {
@@ -137,7 +143,8 @@ impl HeapShare {
         let row = |((stack, doubling), site): (&Key, &Site)| {
             let (allocated, live) = (site.allocated, site.live);
             let known = [allocated, live].into_iter().find(|it| it.1 != 0);
-            let size = known.map_or(1 << doubling, |it| (it.1 as f64 / it.0).round() as u64);
+            let mean = known.map_or(0, |it| (it.1 as f64 / it.0).round() as u64);
+            let size = mean.clamp(1 << doubling, u64::MAX >> (63 - doubling));
             let live_objects = if live.1 == 0 { 0.0 } else { live.0 };
             let at_peak = site.bytes_at(self.peaks) as f64;
             let values = [

@@ -6,6 +6,7 @@
 mod calls;
 mod control;
 mod cpu;
+mod delta;
 mod heap;
 mod holders;
 mod hub;

@@ -41,7 +41,8 @@ pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile 
         let values: [i64; 5] = std::array::from_fn(|at| match row.values[at] {
             0.0 => 0,
             value => {
-                let rounded = (value + carried[at]).round().max(0.0);
+                let rounded = (value + carried[at]).round();
+                let rounded = if rounded * value < 0.0 { 0.0 } else { rounded };
                 carried[at] += value - rounded;
                 rounded as i64
             }

@@ -55,6 +55,10 @@ impl<K: Hash + Eq, V: Default> InOrder<K, V> {
         (number, &mut self.values[number as usize])
     }
 
+    pub fn key(&self, number: u32) -> Option<&K> {
+        self.keys.get(number as usize)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
         self.keys.iter().zip(&self.values)
     }

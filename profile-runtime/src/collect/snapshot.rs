@@ -36,7 +36,7 @@ const HEAP: [Unit; 5] = [
 ];
 
 impl Snapshot {
-    fn rows(&self, kind: Kind) -> Option<&Rows> {
+    pub(super) fn rows(&self, kind: Kind) -> Option<&Rows> {
         self.kinds.iter().find(|it| it.0 == kind).map(|it| &it.1)
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::capture::event::Context;
 use crate::capture::local::ThreadName;
 use crate::capture::unwind::Walk;
+use crate::capture::word::Word;
 use crate::mark;
 
 /// Distinct stacks that all recordings together may hold. Further ones count as `[other]`.
@@ -20,9 +21,10 @@ const TRUNCATED: &str = "[truncated]";
 const OTHER: &str = "[other]";
 
 /// Where a sample was taken.
-#[derive(PartialEq, Eq)]
 pub struct Stack {
     hash: u64,
+    /// Where a heap profile last found it, which spares that a search. Written under the hub's lock.
+    pub(super) last_site: Word,
     /// Leaf first.
     pub(super) frames: Box<[u64]>,
     pub(super) head: Head,
@@ -38,6 +40,14 @@ pub(super) struct Head {
     pub mark: u32,
     pub labels: u32,
 }
+
+impl PartialEq for Stack {
+    fn eq(&self, other: &Self) -> bool {
+        self.head == other.head && self.frames == other.frames
+    }
+}
+
+impl Eq for Stack {}
 
 impl Hash for Stack {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -73,6 +83,7 @@ impl Stack {
     fn from_parts(head: Head, frames: &[u64]) -> Arc<Self> {
         Arc::new(Self {
             hash: Self::hash_of(&head, frames),
+            last_site: Word::new(0),
             frames: frames.into(),
             head,
         })
@@ -120,9 +131,8 @@ pub(super) struct Stacks {
 impl Stacks {
     pub fn intern(&mut self, context: &Context, walk: Walk<'_>) -> Arc<Stack> {
         let head = Head::new(context, walk);
-        let hash = Stack::hash_of(&head, walk.frames);
         // Stacks that share a hash take the numbers after it.
-        let mut key = hash;
+        let mut key = Stack::hash_of(&head, walk.frames);
         while let Some(known) = self.by_hash.get(&key) {
             if known.head == head && *known.frames == *walk.frames {
                 return known.clone();
@@ -132,11 +142,7 @@ impl Stacks {
         if self.by_hash.len() >= MOST_STACKS {
             return Stack::named(&Context::default(), OTHER);
         }
-        let stack = Arc::new(Stack {
-            hash,
-            frames: walk.frames.into(),
-            head,
-        });
+        let stack = Stack::from_parts(head, walk.frames);
         self.by_hash.insert(key, stack.clone());
         stack
     }

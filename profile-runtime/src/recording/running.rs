@@ -270,7 +270,7 @@ impl Running {
                 self.outlets.checkpoint_traces();
             }
         }
-        // The first lookup of names is not counted: the final write would have to make it anyway.
+        // The first lookup of names is not counted: the final write would have to make one anyway.
         if std::mem::replace(&mut self.has_named, true) {
             self.named.spend(cpu_time().saturating_sub(began));
         }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use profiled_format::{Profile, escape, html, pprof, sort, text};
 use profiled_spec::{Kind, Plan};
 
+use super::index;
 use super::message::{Request, Response};
-use super::{delta, index};
 use crate::capture;
 use crate::collect::{self, Scope, Snapshot, Tap, TraceSink, Wants};
 use crate::error::Errors;
@@ -110,8 +110,7 @@ impl Endpoints {
             (true, Some(time)) => {
                 let earlier = self.cumulative.snapshot();
                 stay(wait, time)?;
-                let later = self.cumulative.snapshot();
-                delta::between(&of(&earlier)?, of(&later)?)
+                of(&self.cumulative.snapshot().since(&earlier))?
             }
             (true, None) => timeless(of(&self.cumulative.snapshot())?),
             (false, _) if kind == Kind::Threads => {

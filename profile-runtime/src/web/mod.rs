@@ -4,7 +4,6 @@
 //! [`connections`] gives each client a thread, and [`http`] speaks to one.
 
 mod connections;
-mod delta;
 mod endpoints;
 mod host;
 mod http;
