@@ -278,6 +278,17 @@ fn own_library() -> Option<std::ffi::CString> {
     name.filter(|_| !executable)
 }
 
+/// Whether `address` is in the module that this code is in.
+pub(super) fn is_beside_us(address: u64) -> bool {
+    let mut is_beside = false;
+    visit(|module| {
+        let holds = |address| module.segment_at(address).is_some();
+        is_beside |= holds(address) && holds(is_beside_us as *const () as u64);
+        ControlFlow::Continue(())
+    });
+    is_beside
+}
+
 pub(super) fn we_are_in_a_library() -> bool {
     own_library().is_some()
 }

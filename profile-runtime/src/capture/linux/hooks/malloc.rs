@@ -6,6 +6,7 @@ use std::ffi::c_int;
 
 use super::{Unhookable, hooks};
 use crate::capture::heap::{self, Via};
+use crate::capture::modules;
 
 #[inline(always)]
 fn allocate(size: usize, real: impl FnOnce() -> *mut u8) -> *mut u8 {
@@ -50,6 +51,11 @@ hooks! {
     }
 }
 
+/// A `malloc` that is linked in with us, as a sanitizer's is, gets Rust's calls with no import
+/// between. The hooks would see half of a block's life, and run on threads that it has let go of.
 pub fn install() -> Result<(), Unhookable> {
+    if modules::is_beside_us(libc::malloc as *const () as u64) {
+        return Err(Unhookable);
+    }
     super::install(all())
 }

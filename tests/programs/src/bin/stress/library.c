@@ -84,24 +84,29 @@ uint64_t on_foreign_stacks(uint64_t input, Callback callback) {
     return turn.state;
 }
 
-/* Waiting on a futex is allowed in a handler. */
-static void handle(int signal) {
+/* Waiting on a futex is allowed in a handler, and a library's thread-locals are not. So the state
+   is at the far end of the handler's stack. */
+static void handle(int signal, siginfo_t *info, void *context) {
+    uint64_t *state = ((ucontext_t *)context)->uc_stack.ss_sp;
     volatile uint64_t copies[256];
-    for (int at = 0; at < 256; at++) copies[at] = turn.state;
+    for (int at = 0; at < 256; at++) copies[at] = *state;
     uint32_t word = 0;
     syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 1000});
-    for (int at = 0; at < 256; at++) turn.state += mix(copies[at], 20);
+    for (int at = 0; at < 256; at++) *state += mix(copies[at], 20);
 }
 
 uint64_t in_signal_handlers(uint64_t input, Callback callback) {
     stack_t before, stack = {.ss_sp = map_stack(), .ss_size = STACK};
     sigaltstack(&stack, &before);
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, 0);
-    turn.state = callback(input);
+    struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_ONSTACK | SA_SIGINFO};
+    sigaction(SIGRTMIN, &action, 0);
+    volatile uint64_t *state = stack.ss_sp;
+    *state = callback(input);
     for (int count = 0; count < 30; count++) raise(SIGRTMIN);
     sigaltstack(&before, 0);
+    uint64_t result = *state;
     unmap_stack(stack.ss_sp);
-    return turn.state;
+    return result;
 }
 
 struct Errand {
