@@ -1,6 +1,6 @@
 //! Stacks reach their root, or say that they don't.
 
-use support::{Build, Profile, Sample};
+use support::{Build, Profile, Program, Sample};
 
 use crate::{assert_time, record, scenario};
 
@@ -30,6 +30,17 @@ fn stacks_reach_their_threads_root() {
         assert!(percent >= 99.0);
         assert!(cpu.cum("index_words") > 0.9 * sampled.total());
     }
+}
+
+#[test]
+fn a_stack_that_ends_at_main_is_whole_when_panics_abort() {
+    let run = Program::new("lifecycle").build(Build::Abort);
+    let cpu = run
+        .args(["returns", "cpu:cpu.pprof"])
+        .run()
+        .profile("cpu.pprof");
+    assert!(cpu.cum("lifecycle::work") > 0.0);
+    assert_eq!(cpu.filter(is_truncated).cum("lifecycle::work"), 0.0);
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! What a mark adds to a call.
 
+use std::fs::{self, File};
+use std::io::Write;
+use std::time::Instant;
+
 use anyhow::Result;
 
 use super::{Suite, added_ns, build_workloads, off, ours, threads_name};
@@ -7,7 +11,7 @@ use crate::bench::Bench;
 use crate::interleave::{Runs, rounds, turns};
 use crate::process::Program;
 use crate::recorded;
-use crate::stats::Estimate;
+use crate::stats::{Estimate, Series};
 use crate::table::{Row, Target};
 
 pub const SUITE: Suite = Suite {
@@ -252,6 +256,11 @@ fn long_trace(bench: &Bench) -> Result<Vec<Row>> {
             (us.of("file_bytes") / us.of("delivered")).median(),
             32.0,
         ),
+        Row::new(
+            "the floor of a slice: two clock reads, and this to write its bytes",
+            "ns",
+            writing_ns(bench, (us.of("file_bytes") / us.of("delivered")).max())?,
+        ),
         row(
             "neither in the file nor counted as lost",
             "calls",
@@ -259,6 +268,22 @@ fn long_trace(bench: &Bench) -> Result<Vec<Row>> {
             0.0,
         ),
     ])
+}
+
+/// What it takes to put so many more bytes into a file, written in large pieces.
+fn writing_ns(bench: &Bench, bytes: f64) -> Result<Estimate> {
+    let (path, piece) = (bench.scratch().join("floor"), vec![1; 256 << 10]);
+    let round = |_| -> Result<f64> {
+        let (began, mut file) = (Instant::now(), File::create(&path)?);
+        (0..400).try_for_each(|_| file.write_all(&piece))?;
+        let ns_a_byte = began.elapsed().as_nanos() as f64 / (400 * piece.len()) as f64;
+        fs::remove_file(&path)?;
+        Ok(ns_a_byte * bytes)
+    };
+    Ok((0..bench.count(7, 1))
+        .map(round)
+        .collect::<Result<Series>>()?
+        .median())
 }
 
 /// With a cap that no run here reaches, so that the file holds every slice.

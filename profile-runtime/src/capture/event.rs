@@ -214,6 +214,10 @@ impl<'a> Event<'a> {
 
     /// Whether the queue had room.
     pub(super) fn send(&self) -> bool {
+        // Half of a heap's events, and all that matters of it is one word.
+        if let What::Freed { id } = self.what {
+            return QUEUE.push(&[id], &[]);
+        }
         let Self { context, walk, .. } = self;
         let (tag, [a, b, c]) = self.what.encode();
         let ([name_0, name_1], [gates_0, gates_1]) =
@@ -236,6 +240,9 @@ impl<'a> Event<'a> {
     }
 
     pub fn decode(entry: &'a [u64]) -> Option<Self> {
+        if let [id] = *entry {
+            return Some(Self::bare(What::Freed { id }, 0));
+        }
         let (head, frames) = entry.split_first_chunk()?;
         let [
             flags,

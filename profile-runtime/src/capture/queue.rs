@@ -41,8 +41,18 @@ impl<const WORDS: usize> Queue<WORDS> {
         }
     }
 
-    fn word(&self, start: u32, offset: usize) -> &AtomicU64 {
-        &self.words[(start as usize + offset) % WORDS]
+    fn word(&self, at: u32) -> &AtomicU64 {
+        &self.words[at as usize % WORDS]
+    }
+
+    /// So many words: those up to the end of the ring, and the rest.
+    fn span(&self, start: u32, offset: usize, length: usize) -> [&[AtomicU64]; 2] {
+        let (back, front) = self.words.split_at((start as usize + offset) % WORDS);
+        let (front, rest) = (
+            &front[..length.min(front.len())],
+            length.saturating_sub(front.len()),
+        );
+        [front, &back[..rest.min(back.len())]]
     }
 
     fn backlog(&self) -> usize {
@@ -63,11 +73,15 @@ impl<const WORDS: usize> Queue<WORDS> {
             return false;
         };
         for (offset, part) in [(1, first), (1 + first.len(), second)] {
-            for (at, &value) in part.iter().enumerate() {
-                self.word(start, offset + at).store(value, Relaxed);
+            let [front, back] = self.span(start, offset, part.len());
+            for (words, values) in [(front, part), (back, &part[front.len()..])] {
+                words
+                    .iter()
+                    .zip(values)
+                    .for_each(|(word, &value)| word.store(value, Relaxed));
             }
         }
-        self.word(start, 0).store(length.into(), Release);
+        self.word(start).store(length.into(), Release);
         if start.wrapping_sub(tail) >= WAKE_AT {
             BELL.ring();
         }
@@ -80,17 +94,16 @@ impl<const WORDS: usize> Queue<WORDS> {
         let mut entry = Vec::new();
         while start != end {
             // A writer may have been preempted before it finished.
-            let written = || self.word(start, 0).load(Acquire) != 0;
+            let written = || self.word(start).load(Acquire) != 0;
             if !wait_until(Duration::from_millis(200), written) {
                 return self.release_up_to(start);
             }
-            let length = self.word(start, 0).load(Relaxed) as usize;
+            let length = self.word(start).load(Relaxed) as usize;
             entry.clear();
-            entry.extend((0..length).map(|offset| {
-                let value = self.word(start, offset).load(Relaxed);
-                self.word(start, offset).store(0, Relaxed);
-                value
-            }));
+            for words in self.span(start, 0, length) {
+                entry.extend(words.iter().map(|word| word.load(Relaxed)));
+                words.iter().for_each(|word| word.store(0, Relaxed));
+            }
             take(&entry[1..]);
             start = start.wrapping_add(length as u32);
             // Seldom, as writers contend for the same word.

@@ -83,7 +83,7 @@ impl Draft {
         } = self;
         let era = stack.head.era;
         into.clear();
-        into.extend(stack.head.root.map(|name| builder.named_location(name)));
+        into.extend(names.root(stack).map(|name| builder.named_location(name)));
         names.sift(stack, |address, shown| {
             into.push(*locations.entry((address, era, shown)).or_insert_with(|| {
                 let line = |frame: &profiled_symbols::Frame| Line {

@@ -77,7 +77,9 @@ impl Head {
 
 impl Stack {
     fn hash_of(head: &Head, frames: &[u64]) -> u64 {
-        FxBuildHasher.hash_one((head, frames))
+        let thread = u128::from_le_bytes(head.thread);
+        let root = head.root.map_or(0, str::len);
+        FxBuildHasher.hash_one((thread, head.era, head.mark, head.labels, root, frames))
     }
 
     fn from_parts(head: Head, frames: &[u64]) -> Arc<Self> {

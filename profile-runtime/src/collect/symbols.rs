@@ -109,6 +109,14 @@ impl Names {
             .map_or(&[], |it| &it.frames)
     }
 
+    /// The frame that stands above the stack's outermost, if any. Under `panic = "abort"` rustc gives
+    /// C's `main` no unwind table, but a stack that reaches it is whole.
+    pub fn root(&self, stack: &Stack) -> Option<&'static str> {
+        let outermost = || self.at(*stack.frames.last()?, stack.head.era).last();
+        let is_whole = || outermost().is_some_and(|it| it.name == "main");
+        stack.head.root.filter(|_| !is_whole())
+    }
+
     /// Calls `keep`, root first, with each address that has more than the profiler's own to show.
     pub fn sift(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) {
         let parts = |&address: &u64| {
@@ -125,7 +133,7 @@ impl Names {
             name,
             ..Frame::default()
         };
-        let mut by_address = Vec::from_iter(stack.head.root.map(|it| vec![named(it.into())]));
+        let mut by_address = Vec::from_iter(self.root(stack).map(|it| vec![named(it.into())]));
         self.sift(stack, |address, shown| {
             by_address.push(match self.at(address, stack.head.era) {
                 [] => vec![named(format!("{address:#x}"))],

@@ -30,7 +30,7 @@ pub(super) fn of(page: &mut Page, kind: Kind, profile: &Profile, of_leaks: bool)
     match kind {
         // Where `memcpy` or `HashMap` comes first, the reader needs to know who called it.
         Kind::Cpu if !functions(page, profile) => {
-            let title = "by caller in the program";
+            let title = "called from";
             tables(Grain::Functions).add(page, &[("time", "cpu")], title);
         }
         Kind::Mem => {

@@ -136,11 +136,18 @@ impl Step {
         from: Registers,
         read: &mut impl FnMut(u64) -> Result<u64, ()>,
     ) -> Result<Option<Registers>, ()> {
-        let base = match self.kind {
-            Kind::FromSp => from.sp,
-            Kind::FromFp => from.fp,
-            Kind::Last => return Ok(None),
-            Kind::Other => return Err(()),
+        // Not a `match`, which becomes a jump through a table.
+        if !matches!(self.kind, Kind::FromSp | Kind::FromFp) {
+            return if self.kind == Kind::Last {
+                Ok(None)
+            } else {
+                Err(())
+            };
+        }
+        let base = if self.kind == Kind::FromSp {
+            from.sp
+        } else {
+            from.fp
         };
         let sp = base.wrapping_add(self.size.into());
         let pc = Registers::unsigned(read(sp.wrapping_add_signed(self.return_at.into()))?);
