@@ -44,13 +44,12 @@ impl<'a> Sections<'a> {
     }
 }
 
+type Parsed<'a> = OnceCell<Option<gimli::Unit<Reader<'a>>>>;
+
 pub(crate) struct Lines<'a> {
     dwarf: Dwarf<Reader<'a>>,
     /// In the order of the file. One is kept parsed once another refers to it.
-    units: Vec<(
-        UnitHeader<Reader<'a>>,
-        OnceCell<Option<gimli::Unit<Reader<'a>>>>,
-    )>,
+    units: Vec<(UnitHeader<Reader<'a>>, Parsed<'a>)>,
     crates: OnceCell<Crates>,
 }
 
