@@ -113,7 +113,9 @@ impl Sampler {
     fn find_threads(&mut self) {
         let live: FxHashSet<u32> = program_threads().into_iter().collect();
         self.threads.retain(|&tid, _| {
-            let lives = live.contains(&tid) || clock::thread_cpu_ns(tid).is_some();
+            // A thread of ours may have been found before it had declared itself.
+            let is_unlisted = || clock::thread_cpu_ns(tid).is_some() && !super::is_own_thread(tid);
+            let lives = live.contains(&tid) || is_unlisted();
             if !lives {
                 Event::bare(What::Exited { cpu_ns: 0 }, tid).send();
             }
