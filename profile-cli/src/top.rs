@@ -27,13 +27,18 @@ pub fn run(args: &args::Top, max_size: u64) -> Result<(), Error> {
     let text = if args.json {
         json(&top, sample_type, limit)
     } else {
+        let all = top.rows.len();
+        if args.limit.is_none() {
+            top.drop_passages(&profile);
+        }
+        let left_out = all - top.rows.len().min(limit);
         let mut text = text::heading(&profile, index, top.total) + "\n";
         text += &output::with_bold_heading(&top.table(&sample_type.unit, limit));
-        if top.rows.len() > limit {
+        if left_out > 0 {
             let _ = writeln!(
                 text,
                 "and {} more; -n 0 lists all",
-                units::count((top.rows.len() - limit) as u64)
+                units::count(left_out as u64)
             );
         }
         text

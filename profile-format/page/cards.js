@@ -48,10 +48,21 @@ function leaders(rows, total, text) {
   return el("ol", {}, rows.map(line));
 }
 
+/** What the figure of some kinds needs beside its sample type. */
+function remarkOn(profile, type) {
+  if (profile.kind === "lock") return ", by the lock's holder";
+  const live = profile.types.find((each) => each.name === "inuse_space");
+  return live && live !== type && ` · ${amount(profile.pick(live).total, live.unit)} still live`;
+}
+
 function basisOf(profile, type) {
   const { taken, lost, listsThreads } = profile;
   if (listsThreads) return ["As the recording ended"];
-  const basis = [typeTitle(type), taken !== null && ` · ${counted(taken, "sample")}`];
+  const basis = [
+    typeTitle(type),
+    remarkOn(profile, type),
+    taken !== null && ` · ${counted(taken, "sample")}`,
+  ];
   const isRough = taken > 0 && taken < FEW_SAMPLES;
   return [...basis, isRough && el("em", {}, " · rough"), lost > 0 && el("em", {}, ` · ${amount(lost)} lost`)];
 }
@@ -97,7 +108,7 @@ function memoryCard(points) {
     id: "memory",
     title: "Peak resident",
     figure: amount(peakOf(points, 2), "bytes"),
-    basis: `Live heap up to ${amount(peakOf(points, 1), "bytes")}`,
+    basis: [el("i.swatch.own"), `Live heap up to ${amount(peakOf(points, 1), "bytes")}`],
     body: memoryChart(points),
     makeView: () => new MemoryView(points),
   });

@@ -1,5 +1,7 @@
 //! Sums a profile by function.
 
+use rustc_hash::FxHashSet;
+
 use crate::frames::Frames;
 use crate::{Profile, origin, sort, table, units};
 
@@ -95,6 +97,19 @@ fn sum(profile: &Profile, index: usize, frames: &Frames, skipped: &[bool]) -> To
 }
 
 impl Top {
+    /// Drops the rows of std, libc and runtimes that samples only pass through.
+    pub fn drop_passages(&mut self, profile: &Profile) {
+        let frames = Frames::of(profile);
+        let named = (0..).zip(&frames.names).zip(frames.origins(profile));
+        let passages = named.filter(|&((number, name), origin)| {
+            origin::is_go_between(name, origin)
+                || origin::is_scaffolding(name, frames.file(number), origin)
+        });
+        let passages: FxHashSet<&str> = passages.map(|((_, name), _)| &**name).collect();
+        self.rows
+            .retain(|it| it.flat != 0 || !passages.contains(&*it.name));
+    }
+
     /// A heading and the first `limit` rows as aligned text, with values in `unit`.
     pub fn table(&self, unit: &str, limit: usize) -> String {
         let mut lines = vec![

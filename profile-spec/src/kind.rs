@@ -4,6 +4,7 @@ use std::fmt;
 
 /// One thing that a recording holds or does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// On-CPU stacks.
     Cpu,

@@ -158,9 +158,12 @@ fn unknown(item: &Item) -> Error {
     let advice = match guess {
         _ if option::switch(&item.name).is_some() => "it must be the whole spec".into(),
         _ if item.name.contains(char::is_whitespace) => "separate items with commas".into(),
+        _ if ["html", "svg", "flame", "flamegraph"].contains(&word) => {
+            "for flame graphs write `report`, or a target such as `cpu:out.svg`".into()
+        }
         Some(name) => format!("did you mean `{name}`?"),
         None if item.assigned => "the options are the methods of `profiled::Config`".into(),
-        None => "the kinds are cpu, mem, lock, block, wall, threads, time, trace, memstats, report, web, push and all".into(),
+        None => "the kinds are cpu, mem, heap, lock, block, wall, threads, time, trace, memstats, report, web, push and all".into(),
     };
     let name = Item::new(&item.name, None).shown();
     // Running without an option that was meant to limit the recording could cost the program dear.

@@ -200,6 +200,7 @@ fn web_addresses() {
 fn each_mistake_says_what_to_do() {
     let cases = [
         ("cpuu", "`cpuu`; did you mean `cpu`?"),
+        ("HTML", "write `report`"),
         ("tarce:x", "did you mean `trace`?"),
         ("thread", "did you mean `threads`?"),
         (

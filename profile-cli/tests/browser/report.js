@@ -109,6 +109,9 @@ onPage("all.html", "its sums equal those of `top`", async (page) => {
 });
 
 onPage("all.html", "every other card opens its view", async (page) => {
+  const bases = await texts(page, ".card > small");
+  assert.match(bases[1], / still live/);
+  assert.match(bases[2], /by the lock's holder/);
   await page.keyboard.press("3");
   assert.deepEqual(await texts(page, ".empty:visible"), ["No samples here."]);
   await page.keyboard.press("4");

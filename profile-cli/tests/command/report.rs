@@ -77,11 +77,13 @@ fn the_page_works() {
         live_bytes: second << 20,
         rss_bytes: (8 + second) << 20,
     };
+    let mut heap = tangled(1, 0);
+    heap.sample_types[0] = profiled_format::ValueType::new("inuse_space", "bytes");
     let report = html::Report {
         title: "app",
         profiles: &[
             ("cpu", &program()),
-            ("mem", &tangled(1, 0)),
+            ("mem", &heap),
             ("lock", &cpu(&[])),
             ("threads", &threads.finish()),
         ],

@@ -23,6 +23,23 @@ fn rows_and_totals_equal_those_of_go() {
 }
 
 #[test]
+fn by_default_it_leaves_out_the_std_functions_that_samples_only_pass_through() {
+    let shell = Shell::new();
+    let stack = "std::rt::lang_start|app::main|alloc::vec::Vec::push|core::ptr::write";
+    shell.save("a", &cpu(&[(stack, "main", 1)]));
+    let shown = |arguments: &str| {
+        let table = shell.ok(arguments);
+        stack.split('|').filter(|it| table.contains(it)).count()
+    };
+    assert_eq!([shown("top a"), shown("top a -n 9")], [2, 4]);
+    assert!(
+        shell
+            .ok("top a")
+            .ends_with("app::main\nand 2 more; -n 0 lists all\n")
+    );
+}
+
+#[test]
 fn the_table_is_sorted_cut_and_filtered() {
     let shell = Shell::new();
     shell.save(

@@ -130,6 +130,7 @@ fn of_locks<'a>(rows: &'a [Row], comments: &mut Vec<String>) -> Vec<&'a Row> {
         frames.flatten().any(|it| is_lock_function(&it.name))
     };
     let rows = rows.iter().filter(is_lock).collect();
+    comments.push("each wait is charged to the lock's holder".into());
     if nameless {
         static SAID: std::sync::Once = std::sync::Once::new();
         SAID.call_once(|| crate::say::warn(format_args!("{NAMELESS}")));
