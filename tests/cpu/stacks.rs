@@ -80,6 +80,17 @@ fn a_nearly_full_stack_does_not_overflow() {
     assert!(run.profile("mem.pprof").cum("leaf") >= 8.0);
 }
 
+/// Rust's alternate stacks have 8 KiB, and the kernel's frame takes up to 3.5 of them.
+#[test]
+fn a_sample_takes_little_of_the_signal_stack() {
+    for build in [Build::Release, Build::Debug] {
+        let program = scenario("signal_stack", "hz=10000,mem,rate=1").build(build);
+        let ours: u64 = program.run().truth("ours");
+        println!("{build:?}: {ours} bytes");
+        assert!((1..2500).contains(&ours));
+    }
+}
+
 #[test]
 fn a_stack_of_the_programs_own_making_is_marked_truncated() {
     let (run, cpu) = record(scenario("own_stack", "hz=1000,mem:mem.pprof,rate=1"));

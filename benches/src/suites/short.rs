@@ -11,7 +11,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "short",
     about: "added to a program that runs for 5 ms",
-    seconds: 15,
+    seconds: 35,
     build: |bench| {
         build_workloads(bench)?;
         let debug = ["build", "--package", "ours", "--no-default-features"];
@@ -69,10 +69,10 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
     for spec in SPECS {
         rows.push(added(&format!("`{spec}`"), from_environment(spec), 4)?);
     }
-    for spec in ["cpu,mem", "all"] {
+    for (spec, passes) in [("cpu,mem", 1), ("all", 1), ("cpu,mem", 50)] {
         let debug = bench.program(target().join("debug/ours-main"));
         let name = format!("`{spec}` in a debug build");
-        rows.push(added(&name, debug.env("PROFILED", spec), 1)?);
+        rows.push(added(&name, debug.env("PROFILED", spec), passes)?);
     }
     Ok(rows)
 }

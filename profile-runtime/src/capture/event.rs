@@ -279,20 +279,18 @@ impl<'a> Event<'a> {
 /// Sends an event with the stack of the function that called the one this is inlined into.
 #[inline(always)]
 pub(super) fn send_from_caller(local: &Local, what: What, ticks: u64) -> bool {
-    super::unwind::from_caller(local, sender(local, what, ticks))
+    super::unwind::from_caller(local, |walk| send(local, what, ticks, walk))
 }
 
-/// Sends an event of the calling thread once it is given the stack, and says if there was room.
+/// Sends an event of the calling thread, and says whether there was room.
 #[inline(always)]
-pub(super) fn sender(local: &Local, what: What, ticks: u64) -> impl Fn(Walk<'_>) -> bool {
+pub(super) fn send(local: &Local, what: What, ticks: u64, walk: Walk<'_>) -> bool {
     let context = Context::current(local);
-    move |walk| {
-        Event {
-            what,
-            ticks,
-            context,
-            walk,
-        }
-        .send()
+    Event {
+        what,
+        ticks,
+        context,
+        walk,
     }
+    .send()
 }

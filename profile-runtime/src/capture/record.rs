@@ -1,7 +1,7 @@
 //! The part of a thread's state that other threads read.
 //!
-//! Records are never freed. An exited thread's goes to a new thread once its counts are collected,
-//! so there are as many as there have been threads at one time, and [`MOST_RETIRED`] more.
+//! Records are never freed. An exited thread's goes to the next new thread, so there are as many
+//! as there have been threads at one time.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -9,14 +9,10 @@ use std::sync::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::local::{self, Local};
-use super::queue::{BELL, Stall};
 use super::word::{Wide, Word};
 use super::{in_forked_child, own_work};
 use crate::lock;
 use crate::mark::stats::Table;
-
-/// With this many waiting to be collected, an exiting thread waits too.
-const MOST_RETIRED: usize = 128;
 
 /// Written by its thread alone.
 #[repr(align(128))]
@@ -37,14 +33,11 @@ pub(super) static NONE: Record = Record::new();
 struct Records {
     /// By thread.
     live: FxHashMap<u32, &'static Record>,
-    /// Of exited threads, with counts that may not have been collected.
-    retired: Vec<&'static Record>,
     free: Vec<&'static Record>,
 }
 
 static RECORDS: Mutex<Records> = Mutex::new(Records {
     live: HashMap::with_hasher(FxBuildHasher),
-    retired: Vec::new(),
     free: Vec::new(),
 });
 
@@ -70,7 +63,7 @@ impl Local {
         }
     }
 
-    /// The same, where it is known to have been made.
+    /// The same where it has been made, and otherwise one that holds nothing.
     #[inline(always)]
     pub fn adopted_record(&self) -> &'static Record {
         self.record.get()
@@ -94,7 +87,6 @@ impl Local {
 }
 
 pub(super) fn retire(local: &Local) {
-    static STALL: Stall = Stall::new();
     let record = local.record.replace(&NONE);
     if std::ptr::eq(record, &NONE) {
         return;
@@ -104,15 +96,7 @@ pub(super) fn retire(local: &Local) {
     record.mark.set(0);
     record.labels.set(0);
     record.within.set(0);
-    if !crate::mark::mode::counts_calls() {
-        return records.free.push(record);
-    }
-    records.retired.push(record);
-    if records.retired.len() >= MOST_RETIRED / 2 {
-        drop(records);
-        BELL.ring();
-        STALL.wait_until(|| lock(&RECORDS).retired.len() < MOST_RETIRED);
-    }
+    records.free.push(record);
 }
 
 /// The record of a live thread, if it has one.
@@ -120,20 +104,7 @@ pub fn of(tid: u32) -> &'static Record {
     lock(&RECORDS).live.get(&tid).unwrap_or(&&NONE)
 }
 
-/// Visits the records of exited threads for the last time.
-pub fn visit_retired(visit: impl FnMut(&'static Record)) {
-    let retired = std::mem::take(&mut lock(&RECORDS).retired);
-    retired.iter().copied().for_each(visit);
-    lock(&RECORDS).free.extend(retired);
-}
-
-/// Every record that is not retired: a free one may hold counts from an ended recording.
+/// Those of all live threads.
 pub fn all() -> Vec<&'static Record> {
-    let records = lock(&RECORDS);
-    records
-        .live
-        .values()
-        .chain(&records.free)
-        .copied()
-        .collect()
+    lock(&RECORDS).live.values().copied().collect()
 }

@@ -5,9 +5,8 @@ use profiled_format::timeline::{Edge, Task};
 use super::share::Share;
 use super::trace::TraceEvent;
 use crate::capture::clock::Moment;
-use crate::capture::record::{self, Record};
 use crate::mark::edges::{self, Entry};
-use crate::mark::slots;
+use crate::mark::{counts, slots};
 
 #[derive(Default)]
 pub struct Calls {
@@ -19,20 +18,13 @@ pub struct Calls {
 impl Calls {
     /// Collects the counts of exited threads, and with `all` those of every thread.
     pub fn count(&mut self, all: bool, shares: &mut [Share]) {
-        let mut collect = |record: &Record, tid: u32| {
-            record.stats.take(|slot, sums| {
-                let slot = self.slots.get(slot);
-                let takers = shares.iter_mut().filter(|it| it.covers(tid, slot.gates));
-                takers
-                    .filter_map(|it| it.time.as_mut())
-                    .for_each(|it| it.add(slot.mark, &sums));
-            });
-        };
-        // A thread that exits in between is in both lists, and not in neither.
-        let live = if all { record::all() } else { Vec::new() };
-        record::visit_retired(|record| collect(record, record.tid.get() as u32));
-        live.into_iter()
-            .for_each(|record| collect(record, record.tid.get() as u32));
+        counts::collect(all, &mut |tid, slot, sums| {
+            let slot = self.slots.get(slot);
+            let takers = shares.iter_mut().filter(|it| it.covers(tid, slot.gates));
+            takers
+                .filter_map(|it| it.time.as_mut())
+                .for_each(|it| it.add(slot.mark, &sums));
+        });
     }
 
     pub fn trace(&mut self, now: Moment, shares: &mut [Share]) {

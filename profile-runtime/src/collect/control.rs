@@ -95,6 +95,7 @@ pub struct Control {
     running: Demand,
     has_budgets: bool,
     sees_births: bool,
+    has_told_of_births: bool,
     /// The CPU sampler's engine, or why there is none.
     pub engine: Option<Result<&'static str, String>>,
     drain: Option<Worker>,
@@ -117,7 +118,7 @@ impl Control {
         let mut warnings = Vec::new();
         if wants.needs_cpu() && wants.hooks {
             self.sees_births = hooks::births::install().is_ok();
-            if !self.sees_births {
+            if !self.sees_births && !std::mem::replace(&mut self.has_told_of_births, true) {
                 warnings.push(format!(
                     "short-lived threads will show as [unsampled]: {why}"
                 ));

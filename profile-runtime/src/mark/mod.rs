@@ -3,6 +3,7 @@
 mod block;
 pub mod budget;
 mod call;
+pub mod counts;
 pub mod edges;
 mod future;
 pub mod labels;
@@ -26,5 +27,6 @@ pub use task::Watched;
 /// Gives up what marks keep for the calling thread.
 pub fn thread_exits() {
     edges::close_chunk();
+    counts::hand_in(crate::capture::local::Local::get().adopted_record());
     stats::forget_recent();
 }

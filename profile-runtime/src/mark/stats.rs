@@ -218,8 +218,8 @@ impl Table {
         lazily::<Box<Stats>>(&page[place - size], || Box::new(Stats::new(slot)))
     }
 
-    /// Hands over, by slot, what was added since the last time. There is one collector at a time.
-    pub fn take(&self, mut take: impl FnMut(u32, Sums)) {
+    /// Hands over, by slot, what was added since the last time. There is one taker at a time.
+    pub(super) fn take(&self, mut take: impl FnMut(u32, Sums)) {
         for page in self.0.iter().filter_map(OnceLock::get) {
             for (slot, stats) in (page.len() - FIRST_PAGE..).zip(page) {
                 let sums = stats.get().map(|it| it.take());

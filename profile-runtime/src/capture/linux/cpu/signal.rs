@@ -123,17 +123,18 @@ fn sample(engine: Engine, overruns: u64, interrupted: &libc::ucontext_t) {
             return;
         }
     }
-    let expiries = (engine == Engine::Timer).then_some(overruns + 1);
-    let cpu_ns = local.cpu.cpu_ns(expiries);
-    let what = What::Cpu {
-        cpu_ns,
-        period_ns,
-        engine,
+    // All else is done on the unwinder's stack. Rust gives a thread's handlers only 8 KiB, of which
+    // the kernel takes half.
+    let send = |walk: Walk<'_>| {
+        let expiries = (engine == Engine::Timer).then_some(overruns + 1);
+        let what = What::Cpu {
+            cpu_ns: local.cpu.cpu_ns(expiries),
+            period_ns,
+            engine,
+        };
+        event::send(local, what, clock::ticks(), walk)
     };
-    let send = event::sender(local, what, clock::ticks());
-    if local.does_own_work() {
-        send(Walk::OWN_WORK);
-    } else if unwind::interrupted(local, interrupted, send).is_none() {
+    if unwind::interrupted(local, interrupted, send).is_none() {
         queue::LOST.fetch_add(1, Relaxed);
     }
 }

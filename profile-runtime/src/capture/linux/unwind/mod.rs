@@ -23,13 +23,19 @@ use super::walk::MOST_FRAMES;
 pub use super::walk::{Activity, Unreadable, Walk};
 use memory::StackMemory;
 
-/// The stack that a signal interrupted. `None` if every workbench is in use.
+/// The stack that a signal interrupted, unless that was our own work. `take` runs on a spare stack.
+/// `None` if every workbench is in use.
 pub(super) fn interrupted<R>(
     local: &Local,
     context: &libc::ucontext_t,
     mut take: impl FnMut(Walk<'_>) -> R,
 ) -> Option<R> {
-    workbench::with(|bench| take(walk_own(bench, local, &Registers::interrupted(context))))
+    workbench::with(|bench| {
+        take(match local.does_own_work() {
+            true => Walk::OWN_WORK,
+            false => walk_own(bench, local, &Registers::interrupted(context)),
+        })
+    })
 }
 
 /// The stack of the function that called the one this is inlined into.

@@ -82,6 +82,7 @@ pub fn with_patience<R>(mut work: impl FnMut(&mut Taken<'_>) -> R) -> Option<R> 
         if result.is_some() {
             break;
         }
+        BELL.ring();
         std::thread::yield_now();
     }
     result
@@ -93,8 +94,7 @@ fn with_any(work: &mut dyn FnMut(&mut Taken<'_>)) {
     let first = unsafe { libc::sched_getcpu() } as usize % PLACES.len();
     let own = PLACES[first].get().map(|place| &**place);
     let Some(place) = own.into_iter().chain(places()).find(|it| it.try_take()) else {
-        SHORT.store(true, Relaxed);
-        return BELL.ring();
+        return SHORT.store(true, Relaxed);
     };
     // SAFETY: this thread has taken the place, so the workbench is its alone.
     let Workbench { stack, tools } = unsafe { &mut *place.bench.get() };

@@ -28,6 +28,7 @@ fn main() {
         stacks::late_library,
         stacks::ordinary,
         stacks::own_stack,
+        stacks::signal_stack,
         stacks::small_stack,
     );
 }

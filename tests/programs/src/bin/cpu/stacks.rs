@@ -71,6 +71,33 @@ pub fn small_stack() {
     small.unwrap().join().unwrap();
 }
 
+/// Tells how much more of the alternate stack a sample takes than an empty handler does.
+pub fn signal_stack() {
+    const PAINT: u8 = 0xa5;
+    extern "C" fn empty(_: i32) {}
+    let painted = vec![PAINT; 64 << 10].leak().as_mut_ptr_range();
+    let size = painted.end.addr() - painted.start.addr();
+    // SAFETY: the bytes are leaked, and a handler's writes to them end before it returns here.
+    let is_used = |at: &usize| unsafe { painted.start.add(*at).read_volatile() } != PAINT;
+    let used = || size - (0..size).find(is_used).unwrap();
+    // SAFETY: zeroed, both structs are valid; the stack is leaked, and the handler does nothing.
+    unsafe {
+        let (mut stack, mut action): (libc::stack_t, libc::sigaction) = zeroed();
+        (stack.ss_sp, stack.ss_size) = (painted.start.cast(), size);
+        libc::sigaltstack(&stack, std::ptr::null_mut());
+        (action.sa_sigaction, action.sa_flags) = (empty as *const () as usize, libc::SA_ONSTACK);
+        libc::sigaction(libc::SIGUSR1, &action, std::ptr::null_mut());
+        libc::raise(libc::SIGUSR1);
+    }
+    let kernels = used();
+    let _guard = record();
+    // Some samples land in the profiler's own work, and some find the queue filling up.
+    for _ in 0..30_000 {
+        black_box(Box::new(0u64));
+    }
+    truth("ours", used() - kernels);
+}
+
 #[inline(never)]
 fn descend(arrived: &dyn Fn(u32, usize) -> bool, depth: u32) {
     if arrived(depth, &raw const depth as usize) {
