@@ -123,18 +123,18 @@ fn sample(engine: Engine, overruns: u64, interrupted: &libc::ucontext_t) {
             return;
         }
     }
-    // All else is done on the unwinder's stack. Rust gives a thread's handlers only 8 KiB, of which
-    // the kernel takes half.
-    let send = |walk: Walk<'_>| {
-        let expiries = (engine == Engine::Timer).then_some(overruns + 1);
-        let what = What::Cpu {
-            cpu_ns: local.cpu.cpu_ns(expiries),
-            period_ns,
-            engine,
-        };
-        event::send(local, what, clock::ticks(), walk)
+    // Before a workbench is taken: reading the clock is where a busy machine preempts the thread.
+    let expiries = (engine == Engine::Timer).then_some(overruns + 1);
+    let what = What::Cpu {
+        cpu_ns: local.cpu.cpu_ns(expiries),
+        period_ns,
+        engine,
     };
+    // All else is done on the workbench's stack. Rust gives a thread's handlers only 8 KiB, of which
+    // the kernel takes half.
+    let send = |walk: Walk<'_>| event::send(local, what, clock::ticks(), walk);
     if unwind::interrupted(local, interrupted, send).is_none() {
         queue::LOST.fetch_add(1, Relaxed);
+        queue::BELL.ring();
     }
 }

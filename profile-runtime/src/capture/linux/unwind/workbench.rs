@@ -43,7 +43,7 @@ unsafe impl Sync for Place {}
 
 static PLACES: [OnceLock<Box<Place>>; 512] = [const { OnceLock::new() }; 512];
 static COUNT: AtomicUsize = AtomicUsize::new(0);
-/// Somebody found every workbench taken.
+/// Somebody found every workbench taken, and rings for the drain thread to add some.
 static SHORT: AtomicBool = AtomicBool::new(false);
 /// Held while workbenches are added or updated.
 static CODE: Mutex<Option<Arc<Code>>> = Mutex::new(None);
