@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 #[cfg(recording)]
-use crate::capture::heap::{self, Via};
+use crate::capture::heap;
 
 /// An allocator that lets `mem` see what goes through it, and otherwise is `A`.
 ///
@@ -27,42 +27,55 @@ impl<A> Alloc<A> {
     }
 }
 
+impl<A: GlobalAlloc + 'static> Alloc<A> {
+    /// In the place of `System` stands the same allocator, reached past the hooks on `malloc`. They
+    /// can then watch all else that calls it: C libraries, and crates that go to `System` themselves.
+    #[inline(always)]
+    fn inner(&self) -> &dyn GlobalAlloc {
+        #[cfg(all(recording, not(portable)))]
+        if std::any::TypeId::of::<A>() == std::any::TypeId::of::<System>() {
+            return &crate::capture::hooks::bypass::Bypass;
+        }
+        &self.0
+    }
+}
+
 // SAFETY: every call goes to the inner allocator, unchanged and exactly once, and its result is
 // returned. The bookkeeping around it never touches a block and never unwinds.
 unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
     #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the inner allocator's demands.
-        let call = move || unsafe { self.0.alloc(layout) };
+        let call = move || unsafe { self.inner().alloc(layout) };
         #[cfg(recording)]
-        let call = || heap::allocate(Via::of::<A>(), layout.size(), call);
+        let call = || heap::allocate(layout.size(), call);
         call()
     }
 
     #[inline(always)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        let call = move || unsafe { self.0.alloc_zeroed(layout) };
+        let call = move || unsafe { self.inner().alloc_zeroed(layout) };
         #[cfg(recording)]
-        let call = || heap::allocate(Via::of::<A>(), layout.size(), call);
+        let call = || heap::allocate(layout.size(), call);
         call()
     }
 
     #[inline(always)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        let call = move |block, layout| unsafe { self.0.dealloc(block, layout) };
+        let call = move |block, layout| unsafe { self.inner().dealloc(block, layout) };
         #[cfg(recording)]
-        let call = |block, layout| heap::free(Via::of::<A>(), block, layout, call);
+        let call = |block, layout| heap::free(block, layout, call);
         call(block, layout);
     }
 
     #[inline(always)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
-        let call = move || unsafe { self.0.realloc(block, layout, size) };
+        let call = move || unsafe { self.inner().realloc(block, layout, size) };
         #[cfg(recording)]
-        let call = || heap::reallocate(Via::of::<A>(), block, size, call);
+        let call = || heap::reallocate(block, size, call);
         call()
     }
 }

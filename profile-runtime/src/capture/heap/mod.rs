@@ -8,7 +8,6 @@
 mod alarm;
 mod live;
 mod table;
-mod via;
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
@@ -16,10 +15,9 @@ use super::event::{self, Event, What};
 use super::local::{self, Local};
 use super::queue::QUEUE;
 use super::word::Word;
-use super::{clock, own_work, unwind};
+use super::{clock, hooks, own_work, unwind};
 pub use alarm::Alarm;
 use live::Block;
-pub use via::{Via, reach_allocator};
 
 /// 0 while nothing watches. A change sends every thread through [`allocated`] once.
 static EPOCH: AtomicU64 = AtomicU64::new(0);
@@ -83,9 +81,9 @@ impl Counters {
 
 /// Counts an allocation that is about to be made. If this is true, call [`allocated`] after it.
 #[inline(always)]
-fn is_due(via: Via, size: usize) -> bool {
+fn is_due(size: usize) -> bool {
     let epoch = EPOCH.load(Relaxed);
-    via.counts_in(epoch) && {
+    epoch != 0 && {
         let heap = &Local::get().heap;
         heap.allocs.add(1);
         heap.bytes.add(size as u64) >= heap.look_at.get() || heap.epoch.get() != epoch
@@ -94,7 +92,7 @@ fn is_due(via: Via, size: usize) -> bool {
 
 /// Records the allocation that `alloc` makes.
 #[inline(always)]
-pub fn allocate(via: Via, size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+pub fn allocate(size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
     // Apart, so that the usual case needs no frame and ends in a jump.
     #[cold]
     #[inline(never)]
@@ -103,8 +101,7 @@ pub fn allocate(via: Via, size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut 
         allocated(block, size);
         block
     }
-    if is_due(via, size) {
-        via.note();
+    if is_due(size) {
         closely(size, alloc)
     } else {
         alloc()
@@ -114,7 +111,7 @@ pub fn allocate(via: Via, size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut 
 /// Records the free that `dealloc` makes. Its arguments pass through here, as a closure that held
 /// them would be written to memory on every call.
 #[inline(always)]
-pub fn free<T>(via: Via, block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
+pub fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
     #[cold]
     #[inline(never)]
     fn closely<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
@@ -123,7 +120,7 @@ pub fn free<T>(via: Via, block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8
         }
         dealloc(block, layout);
     }
-    if live::wants_free(block.addr()) && !via.makes_way() {
+    if live::wants_free(block.addr()) {
         closely(block, layout, dealloc)
     } else {
         dealloc(block, layout)
@@ -207,14 +204,8 @@ fn report_freed(sample: Block) {
 
 /// Records a `realloc` as a free and an allocation. If it fails, the old block stays live.
 #[inline(always)]
-pub fn reallocate(
-    via: Via,
-    old: *mut u8,
-    size: usize,
-    realloc: impl FnOnce() -> *mut u8,
-) -> *mut u8 {
-    let is_wanted = live::wants_free(old.addr()) && !via.makes_way();
-    let due = is_due(via, size);
+pub fn reallocate(old: *mut u8, size: usize, realloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let (is_wanted, due) = (live::wants_free(old.addr()), is_due(size));
     if !(is_wanted | due) {
         return realloc();
     }
@@ -225,7 +216,6 @@ pub fn reallocate(
         settle(old, sample, new.is_null() && size != 0);
     }
     if due {
-        via.note();
         allocated(new, size);
     }
     new
@@ -255,12 +245,7 @@ pub fn watch(rate: Option<u64>) {
 
 fn new_epoch() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
-    (LAST.fetch_add(1, Relaxed) + 1) | via::flag()
-}
-
-/// Sends every thread through [`allocated`] once, if anything watches.
-fn next_epoch() {
-    _ = EPOCH.fetch_update(Release, Relaxed, |epoch| (epoch != 0).then(new_epoch));
+    LAST.fetch_add(1, Relaxed) + 1
 }
 
 /// Turns on or off the counting of every free, which takes each of them off the fast path.
@@ -272,10 +257,25 @@ pub(super) fn forget_in_child() {
     EPOCH.store(0, Relaxed);
 }
 
+/// Whether Rust's allocations come by here, once anything watches. If `hooks` allows, the `malloc`
+/// family is redirected, unless a wrapper counts calls that may go on to it. So nothing is seen twice.
+pub fn reach_allocator(hooks: bool) -> bool {
+    let is_seen = || {
+        let _own = own_work();
+        let before = Local::get().heap.allocs.get();
+        drop(std::hint::black_box(Box::new(0u64)));
+        Local::get().heap.allocs.get() != before
+    };
+    if hooks && (!is_seen() || hooks::malloc::is_bypassed()) {
+        _ = hooks::malloc::install();
+    }
+    is_seen()
+}
+
 /// Allocations, their bytes, and frees, of all threads. Each thread adds its own at its first
 /// allocation after such a call, and as it exits.
 pub fn counts() -> [u64; 3] {
-    next_epoch();
+    _ = EPOCH.fetch_update(Release, Relaxed, |epoch| (epoch != 0).then(new_epoch));
     COUNTS.each_ref().map(|it| it.load(Relaxed))
 }
 

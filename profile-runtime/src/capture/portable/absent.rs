@@ -23,6 +23,10 @@ pub mod hooks {
     }
 
     pub mod malloc {
+        pub fn is_bypassed() -> bool {
+            false
+        }
+
         pub fn install() -> Result<(), super::Unhookable> {
             Err(super::Unhookable)
         }

@@ -4,20 +4,15 @@
 
 use std::ffi::c_int;
 
-use super::{Unhookable, hooks};
-use crate::capture::heap::{self, Via};
+use super::{Unhookable, bypass, hooks};
+use crate::capture::heap::{self, allocate};
 use crate::capture::modules;
-
-#[inline(always)]
-fn allocate(size: usize, real: impl FnOnce() -> *mut u8) -> *mut u8 {
-    heap::allocate(Via::Other, size, real)
-}
 
 hooks! {
     all, real, "C";
 
     fn free(block: *mut u8) {
-        if block.is_null() { real() } else { heap::free(Via::Other, block, (), |_, ()| real()) }
+        if block.is_null() { real() } else { heap::free(block, (), |_, ()| real()) }
     }
 
     fn malloc(size: usize) -> *mut u8 {
@@ -29,7 +24,7 @@ hooks! {
     }
 
     fn realloc(block: *mut u8, size: usize) -> *mut u8 {
-        if block.is_null() { allocate(size, real) } else { heap::reallocate(Via::Other, block, size, real) }
+        if block.is_null() { allocate(size, real) } else { heap::reallocate(block, size, real) }
     }
 
     fn aligned_alloc(alignment: usize, size: usize) -> *mut u8 {
@@ -54,8 +49,14 @@ hooks! {
 /// A `malloc` that is linked in with us, as a sanitizer's is, gets Rust's calls with no import
 /// between. The hooks would see half of a block's life, and run on threads that it has let go of.
 pub fn install() -> Result<(), Unhookable> {
-    if modules::is_beside_us(libc::malloc as *const () as u64) {
+    if modules::is_beside_us(bypass::malloc()) {
         return Err(Unhookable);
     }
     super::install(all())
+}
+
+/// Whether a wrapper around `System` takes Rust's allocations past these hooks.
+pub fn is_bypassed() -> bool {
+    let _own = crate::capture::own_work();
+    bypass::is_in_use()
 }

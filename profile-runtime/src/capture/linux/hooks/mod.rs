@@ -4,6 +4,7 @@
 //! call straight on.
 
 pub mod births;
+pub mod bypass;
 pub mod malloc;
 mod slots;
 pub mod waits;

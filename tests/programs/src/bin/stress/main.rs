@@ -1,8 +1,8 @@
 //! Does everything that is hard on a profiler at once, while recordings come and go.
 //!
 //! `stress SECONDS SEED` works in the current directory and needs `cc`. It succeeds only if no
-//! trial changed its result, nothing hung and nothing grew. The seed's lowest bit takes the
-//! allocator wrapper away from in front of the `malloc` hooks. The next bit has one recording last the whole run;
+//! trial changed its result, nothing hung and nothing grew. The seed's lowest bit leaves the
+//! `malloc` hooks without the allocator wrapper beside them. The next bit has one recording last the whole run;
 //! without it, the profiler stops and starts again in every round. `STRESS_SKIP=forks,execs`
 //! leaves trials out.
 
@@ -54,6 +54,11 @@ unsafe impl GlobalAlloc for EitherWay {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
         unsafe { allocator().alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { allocator().alloc_zeroed(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
