@@ -26,6 +26,8 @@ static ALLOCATOR: profiled::Alloc = profiled::Alloc::new(std::alloc::System);
 
 const CHECKS: [(&str, fn()); 10] = [
     ("cpu", cpu),
+    // Before any function owns a recording, which would keep the sampler running.
+    ("system", system::check),
     ("scopes", scopes),
     ("mem", mem),
     ("marks", marks),
@@ -33,7 +35,6 @@ const CHECKS: [(&str, fn()); 10] = [
     ("rotation", rotation),
     ("web", web),
     ("storm", storm),
-    ("system", system::check),
     ("exit", exit),
 ];
 
