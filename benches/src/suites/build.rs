@@ -13,7 +13,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "build",
     about: "build times, and the code without `record`",
-    seconds: 90,
+    seconds: 125,
     build: |bench| {
         bench.cargo(&["fetch"])?;
         bench.cargo(&["build", "--package", "many-marks", "--features", "record"])?;

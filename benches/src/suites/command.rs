@@ -15,7 +15,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "command",
     about: "the `profiled` command",
-    seconds: 60,
+    seconds: 30,
     build: |bench| {
         build_command(bench)?;
         bench.build(&["inferno-flame"])

@@ -13,7 +13,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "cpu",
     about: "the cost of a CPU sample",
-    seconds: 80,
+    seconds: 75,
     build: build_workloads,
     run,
 };

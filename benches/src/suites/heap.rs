@@ -11,7 +11,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "heap",
     about: "added to an alloc and free, 30 frames deep",
-    seconds: 50,
+    seconds: 30,
     build: build_workloads,
     run,
 };

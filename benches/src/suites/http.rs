@@ -15,7 +15,7 @@ use crate::table::Row;
 pub const SUITE: Suite = Suite {
     name: "http",
     about: "the time of an answer, beyond the time that it records",
-    seconds: 45,
+    seconds: 20,
     build: build_workloads,
     run,
 };

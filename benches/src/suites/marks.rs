@@ -17,7 +17,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "marks",
     about: "added to a marked call",
-    seconds: 100,
+    seconds: 55,
     build: build_workloads,
     run,
 };

@@ -18,7 +18,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "service",
     about: "a tokio HTTP service under `wrk`",
-    seconds: 170,
+    seconds: 160,
     build: |bench| {
         build_workloads(bench)?;
         bench.build_layouts("peers", "with-jemalloc")?;

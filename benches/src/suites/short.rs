@@ -11,7 +11,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "short",
     about: "added to a program that runs for 5 ms",
-    seconds: 35,
+    seconds: 30,
     build: |bench| {
         build_workloads(bench)?;
         let debug = ["build", "--package", "ours", "--no-default-features"];

@@ -10,7 +10,7 @@ use crate::table::Row;
 pub const SUITE: Suite = Suite {
     name: "sizes",
     about: "CPU and memory added to large programs",
-    seconds: 100,
+    seconds: 105,
     build: build_workloads,
     run,
 };

@@ -14,7 +14,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "slowdown",
     about: "real programs under `cpu,mem`",
-    seconds: 210,
+    seconds: 225,
     build: |bench| {
         build_workloads(bench)?;
         bench.build_layouts("peers", "plain")?;

@@ -12,7 +12,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "start-stop",
     about: "starting a CPU profile, and writing it",
-    seconds: 15,
+    seconds: 10,
     build: build_workloads,
     run,
 };

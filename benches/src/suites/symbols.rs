@@ -15,7 +15,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "symbols",
     about: "a binary with much debug info",
-    seconds: 40,
+    seconds: 25,
     build: |bench| {
         build_command(bench)?;
         bench.build(&["bulky-ours", "bulky-pprof"])

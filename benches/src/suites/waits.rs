@@ -11,7 +11,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "waits",
     about: "`lock,block` and `wall`",
-    seconds: 50,
+    seconds: 55,
     build: build_workloads,
     run,
 };
