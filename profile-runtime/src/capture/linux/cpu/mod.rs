@@ -77,6 +77,8 @@ struct Sampler {
     /// must not do. There, only threads that have run our code are sampled.
     finds_threads: bool,
     threads: FxHashMap<u32, Engines>,
+    /// Those that have said that they exit since the last search, and may still be listed.
+    leaving: FxHashSet<u32>,
 }
 
 struct Engines {
@@ -121,7 +123,8 @@ impl Sampler {
             }
             lives
         });
-        for tid in live {
+        let leaving = std::mem::take(&mut self.leaving);
+        for &tid in live.difference(&leaving) {
             if self.finds_threads && !self.threads.contains_key(&tid) {
                 _ = self.adopt(tid);
             }
@@ -143,6 +146,7 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
         uses_perf,
         finds_threads,
         threads,
+        leaving: FxHashSet::default(),
     });
     (sampler.period, sampler.uses_perf) = (period, uses_perf);
     // A thread seldom runs for the whole of a tick, so a timer of just that length would skip some.
@@ -209,9 +213,10 @@ pub(super) fn thread_is_born(local: &Local, lineage: u64) {
 }
 
 pub(super) fn thread_exits(local: &Local) {
-    let engines = lock(&SAMPLER)
-        .as_mut()
-        .and_then(|it| it.threads.remove(&local.tid()));
+    let engines = lock(&SAMPLER).as_mut().and_then(|sampler| {
+        sampler.leaving.insert(local.tid());
+        sampler.threads.remove(&local.tid())
+    });
     if let Some(engines) = engines {
         let cpu_ns = clock::thread_cpu_ns(0).unwrap_or(0);
         drop(engines);
