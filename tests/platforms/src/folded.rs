@@ -23,10 +23,10 @@ impl Folded {
             .fold(0.0, |sum, it| sum + it)
     }
 
-    /// Prints the figure, and asserts that it is in the range.
+    /// Prints the figure and the range, and asserts that the one is in the other.
     #[track_caller]
     pub fn expect(&self, what: &str, figure: f64, range: std::ops::RangeInclusive<f64>) {
-        println!("  {what}: {figure:.3}");
+        println!("  {what}: {figure:.3} in {range:.3?}");
         assert!(
             range.contains(&figure),
             "{what} is not in {range:?}:\n{}",

@@ -13,6 +13,7 @@ mod work;
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
@@ -97,13 +98,21 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
     }
 }
 
+/// What a profile may give as the share of `heavy`, by the times that the workloads took.
+fn share_of_heavy(heavy: Duration, light: Duration) -> RangeInclusive<f64> {
+    let truth = heavy.div_duration_f64(heavy + light);
+    truth - 0.1..=truth + 0.1
+}
+
 #[inline(never)]
-fn both() {
+fn both() -> RangeInclusive<f64> {
+    let (mut heavy, mut light) = Default::default();
     for _ in 0..10 {
-        work::heavy();
+        heavy += work::heavy();
         profiled::label!("phase", "light");
-        work::light();
+        light += work::light();
     }
+    share_of_heavy(heavy, light)
 }
 
 /// The slowest engine takes 128 samples. If they fell at random, a share of 0.75 would have a
@@ -111,11 +120,11 @@ fn both() {
 fn cpu() {
     let guard = start("cpu:cpu.folded,cpu:cpu.pprof,report:report.html");
     let worker = thread::Builder::new().name("worker".into()).spawn(both);
-    worker.unwrap().join().unwrap();
+    let share = worker.unwrap().join().unwrap();
     finish(guard);
     let cpu = Folded::read("cpu.folded");
     let [heavy, light] = ["heavy", "light"].map(|it| cpu.sum(&["thread", "platforms::both", it]));
-    cpu.expect("heavy's share", heavy / (heavy + light), 0.65..=0.85);
+    cpu.expect("heavy's share", heavy / (heavy + light), share);
     let (program, unsampled) = (
         cpu.sum(&[]) - cpu.sum(&["[profiler]"]),
         cpu.sum(&["[unsampled]"]),
@@ -135,9 +144,8 @@ fn cpu() {
 }
 
 #[profiled(cpu = "function.folded", scope = "thread", quiet)]
-fn owner() {
-    work::heavy();
-    work::heavy();
+fn owner() -> Duration {
+    work::heavy() + work::heavy()
 }
 
 /// A function's recording and a thread's each hold their own work, beside one of everything.
@@ -146,15 +154,15 @@ fn scopes() {
         start("cpu:whole.folded"),
         start("cpu:thread.folded,scope=thread"),
     );
-    thread::spawn(owner).join().unwrap();
-    (0..6).for_each(|_| work::light());
+    let heavy = thread::spawn(owner).join().unwrap();
+    let share = share_of_heavy(heavy, (0..6).map(|_| work::light()).sum());
     finish(own);
     finish(whole);
     eventually("the function's file", || {
         fs::read_to_string("function.folded").is_ok_and(|it| it.contains("heavy"))
     });
     for (file, range) in [
-        ("whole", 0.3..=0.7),
+        ("whole", share),
         ("thread", 0.0..=0.0),
         ("function", 1.0..=1.0),
     ] {

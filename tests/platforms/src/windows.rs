@@ -1,4 +1,4 @@
-//! What only a program on Windows can suffer.
+//! A thread's clock on Windows, and what only a program there can suffer.
 
 use std::cell::Cell;
 use std::ffi::c_char;
@@ -11,10 +11,24 @@ use crate::{eventually, finish, start, work};
 
 unsafe extern "system" {
     safe fn GetHandleInformation(handle: usize, flags: &mut u32) -> i32;
+    safe fn GetCurrentThread() -> usize;
+    safe fn GetThreadTimes(
+        thread: usize,
+        created: &mut u64,
+        exited: &mut u64,
+        kernel: &mut u64,
+        user: &mut u64,
+    ) -> i32;
     safe fn GetLastError() -> u32;
     safe fn SetLastError(error: u32);
     fn LoadLibraryA(name: *const c_char) -> usize;
     fn FreeLibrary(module: usize) -> i32;
+}
+
+pub fn thread_cpu() -> Duration {
+    let (mut kernel, mut user) = (0, 0);
+    assert!(GetThreadTimes(GetCurrentThread(), &mut 0, &mut 0, &mut kernel, &mut user) != 0);
+    Duration::from_nanos(100 * (kernel + user))
 }
 
 pub fn check() {

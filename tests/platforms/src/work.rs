@@ -4,6 +4,8 @@ use std::hint::black_box;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use crate::system::thread_cpu;
+
 #[inline(always)]
 fn churn(mut state: u64, rounds: u64) -> u64 {
     let mut left = rounds;
@@ -34,16 +36,23 @@ pub fn calibrate() {
     unit();
 }
 
-/// Three units.
-#[inline(never)]
-pub fn heavy() {
-    churn(black_box(3), 3 * unit());
+/// Gives the CPU time that it took. Equal work doesn't take equal time: a thread slows down
+/// while another shares its core or its emulator.
+#[inline(always)]
+fn units(count: u64) -> Duration {
+    let began = thread_cpu();
+    churn(black_box(count), count * unit());
+    thread_cpu() - began
 }
 
-/// One unit.
 #[inline(never)]
-pub fn light() {
-    churn(black_box(5), unit());
+pub fn heavy() -> Duration {
+    units(3)
+}
+
+#[inline(never)]
+pub fn light() -> Duration {
+    units(1)
 }
 
 /// Makes 1000 blocks of 4096 bytes, and keeps them.
