@@ -123,6 +123,8 @@ pub struct Event<'a> {
     pub walk: Walk<'a>,
 }
 
+/// The tag of half of a heap's events. They are sent as one word, which is all that matters of them.
+const FREED: u8 = 4;
 const ENGINES: [Engine; 4] = [
     Engine::Timer,
     Engine::Perf,
@@ -148,7 +150,7 @@ impl What {
             } => (1, [cpu_ns, period_ns, engine as u64]),
             Self::Exited { cpu_ns } => (2, [cpu_ns, 0, 0]),
             Self::Allocated { id, size, objects } => (3, [id, size, objects.to_bits()]),
-            Self::Freed { id } => (4, [id, 0, 0]),
+            Self::Freed { id } => (FREED, [id, 0, 0]),
             Self::Waited {
                 ticks,
                 on,
@@ -180,7 +182,6 @@ impl What {
                 size: b,
                 objects: f64::from_bits(c),
             },
-            4 => Self::Freed { id: a },
             5 => Self::Waited {
                 ticks: a,
                 on: b,
@@ -214,12 +215,11 @@ impl<'a> Event<'a> {
 
     /// Whether the queue had room.
     pub(super) fn send(&self) -> bool {
-        // Half of a heap's events, and all that matters of it is one word.
-        if let What::Freed { id } = self.what {
-            return QUEUE.push(&[id], &[]);
+        let (tag, [a, b, c]) = self.what.encode();
+        if tag == FREED {
+            return QUEUE.push(&[a], &[]);
         }
         let Self { context, walk, .. } = self;
-        let (tag, [a, b, c]) = self.what.encode();
         let ([name_0, name_1], [gates_0, gates_1]) =
             (split(context.thread.0), split(context.gates));
         let flags = u64::from(walk.complete) << 8 | u64::from(tag);

@@ -44,10 +44,10 @@ impl Rows {
     }
 }
 
-/// A row's size is a mean, which moves within its doubling.
+/// A row's size is a mean, never 0, which moves within its doubling.
 fn identity(row: &Row) -> (Arc<Stack>, Detail) {
     match row.detail {
-        Detail::Size(bytes) => (row.stack.clone(), Detail::Size(bytes.max(1).ilog2().into())),
+        Detail::Size(bytes) => (row.stack.clone(), Detail::Size(bytes.ilog2().into())),
         ref other => (row.stack.clone(), other.clone()),
     }
 }

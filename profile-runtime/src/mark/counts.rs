@@ -16,6 +16,9 @@ static OF_EXITED: Mutex<Vec<(u32, u32, Sums)>> = Mutex::new(Vec::new());
 
 /// Empties the record of a thread that is exiting, so that the next thread can have it at once.
 pub(super) fn hand_in(record: &Record) {
+    if record.stats.is_unused() {
+        return;
+    }
     let (mut exited, tid) = (lock(&OF_EXITED), record.tid.get() as u32);
     record.stats.take(|slot, sums| {
         exited.extend(mode::counts_calls().then_some((tid, slot, sums)));

@@ -218,6 +218,11 @@ impl Table {
         lazily::<Box<Stats>>(&page[place - size], || Box::new(Stats::new(slot)))
     }
 
+    /// Whether no thread has ever counted a call in it.
+    pub(super) fn is_unused(&self) -> bool {
+        self.0.iter().all(|page| page.get().is_none())
+    }
+
     /// Hands over, by slot, what was added since the last time. There is one taker at a time.
     pub(super) fn take(&self, mut take: impl FnMut(u32, Sums)) {
         for page in self.0.iter().filter_map(OnceLock::get) {
@@ -249,9 +254,11 @@ mod tests {
     #[test]
     fn each_slot_is_taken_once() {
         let (table, slots) = (Table::new(), [1, 31, 32, 95, 96, (1 << slots::BITS) - 1]);
-        slots
-            .iter()
-            .for_each(|&slot| _ = table.get(slot).calls.add(slot.into()));
+        assert!(table.is_unused());
+        for slot in slots.into_iter().rev() {
+            table.get(slot).calls.add(slot.into());
+            assert!(!table.is_unused());
+        }
         let mut taken = Vec::new();
         for _ in 0..2 {
             table.take(|slot, sums| taken.push((slot, sums.calls)));

@@ -42,8 +42,9 @@ pub(super) fn malloc() -> u64 {
     unhooked(&LIBC.malloc) as usize as u64
 }
 
-/// Whether the global allocator comes by here.
-pub(super) fn is_in_use() -> bool {
+/// Whether the global allocator comes by here, and so goes past the hooks.
+pub fn is_bypassed() -> bool {
+    let _own = crate::capture::own_work();
     drop(std::hint::black_box(vec![0u8; 1]));
     IN_USE.load(Relaxed)
 }

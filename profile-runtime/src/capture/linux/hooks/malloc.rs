@@ -4,6 +4,7 @@
 
 use std::ffi::c_int;
 
+pub use super::bypass::is_bypassed;
 use super::{Unhookable, bypass, hooks};
 use crate::capture::heap::{self, allocate};
 use crate::capture::modules;
@@ -53,10 +54,4 @@ pub fn install() -> Result<(), Unhookable> {
         return Err(Unhookable);
     }
     super::install(all())
-}
-
-/// Whether a wrapper around `System` takes Rust's allocations past these hooks.
-pub fn is_bypassed() -> bool {
-    let _own = crate::capture::own_work();
-    bypass::is_in_use()
 }
