@@ -156,13 +156,16 @@ pub struct Diff {
     /// Scale BASE to NEW's total: compare shares, for runs of unequal length or machine speed
     #[arg(long)]
     pub normalize: bool,
-    /// How many rows to list; 0 lists all
-    #[arg(short = 'n', long, value_name = "ROWS", default_value_t = 25)]
-    pub limit: usize,
+    /// How many rows to list; 0 lists all [default: 25]
+    #[arg(short = 'n', long, value_name = "ROWS")]
+    pub limit: Option<usize>,
     /// Also draw the difference as an SVG flame graph
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }
+
+/// The rows of a table when no `--limit` is given.
+pub const USUAL_ROWS: usize = 25;
 
 /// How many rows a `--limit` allows.
 pub fn rows(limit: usize) -> usize {

@@ -9,8 +9,6 @@ use profiled_format::{ValueType, escape, text, units};
 use crate::error::Error;
 use crate::{args, output};
 
-const USUAL_ROWS: usize = 25;
-
 pub fn run(args: &args::Top, max_size: u64) -> Result<(), Error> {
     let profile = args.selection.read(max_size)?;
     let index = profile.default_index();
@@ -23,13 +21,16 @@ pub fn run(args: &args::Top, max_size: u64) -> Result<(), Error> {
     if args.cum {
         top.rows.sort_by_key(|row| Reverse(row.cum.unsigned_abs()));
     }
-    let limit = args::rows(args.limit.unwrap_or(if args.json { 0 } else { USUAL_ROWS }));
+    let limit = args::rows(
+        args.limit
+            .unwrap_or(if args.json { 0 } else { args::USUAL_ROWS }),
+    );
     let text = if args.json {
         json(&top, sample_type, limit)
     } else {
         let all = top.rows.len();
         if args.limit.is_none() {
-            top.drop_passages(&profile);
+            top.drop_passages();
         }
         let left_out = all - top.rows.len().min(limit);
         let mut text = text::heading(&profile, index, top.total) + "\n";

@@ -14,6 +14,7 @@ const LEADERS = 3;
 
 /** Under this many samples a share can be off by ten points, at 95% confidence. */
 const FEW_SAMPLES = 100;
+const isFew = (samples) => samples > 0 && samples < FEW_SAMPLES;
 
 const KIND_TITLES = new Map([
   ["cpu", "CPU"],
@@ -52,19 +53,22 @@ function leaders(rows, total, text) {
 function remarkOn(profile, type) {
   if (profile.kind === "lock") return ", by the lock's holder";
   const live = profile.types.find((each) => each.name === "inuse_space");
-  return live && live !== type && ` · ${amount(profile.pick(live).total, live.unit)} still live`;
+  if (!live || live === type) return false;
+  return ` · ${isFew(profile.live) ? "roughly " : ""}${amount(profile.pick(live).total, live.unit)} still live`;
 }
 
 function basisOf(profile, type) {
-  const { taken, lost, listsThreads } = profile;
+  const { taken, live, lost, listsThreads } = profile;
   if (listsThreads) return ["As the recording ended"];
-  const basis = [
+  const isLive = live !== null && type.name.startsWith("inuse_");
+  const [samples, noun] = isLive ? [live, "live sample"] : [taken, "sample"];
+  return [
     typeTitle(type),
     remarkOn(profile, type),
-    taken !== null && ` · ${counted(taken, "sample")}`,
+    samples !== null && ` · ${counted(samples, noun)}`,
+    isFew(samples) && el("em", {}, " · rough"),
+    lost > 0 && el("em", {}, ` · ${amount(lost)} lost`),
   ];
-  const isRough = taken > 0 && taken < FEW_SAMPLES;
-  return [...basis, isRough && el("em", {}, " · rough"), lost > 0 && el("em", {}, ` · ${amount(lost)} lost`)];
 }
 
 function profileCard(data, id) {

@@ -1,6 +1,6 @@
 //! A profile's stacks as function names: the level at which tables and flame graphs compare frames.
 
-use crate::origin::{Origin, Program};
+use crate::origin::{Program, Role};
 use crate::{Location, Numbered, Profile, Text};
 
 /// Numbers a profile's distinct function names, and expands its locations into them.
@@ -76,13 +76,13 @@ impl Frames {
         &self.sources[name as usize].0
     }
 
-    /// Whose code each of `names` is.
-    pub fn origins(&self, profile: &Profile) -> Vec<Origin> {
+    /// The role of each of `names`.
+    pub fn roles(&self, profile: &Profile) -> Vec<Role> {
         let executable = profile.mappings.first().map_or("", |mapping| &mapping.file);
         let program = Program::of(&self.names, executable);
         let named = self.names.iter().zip(&self.sources);
         named
-            .map(|(name, (file, binary))| program.origin(name, file, binary))
+            .map(|(name, (file, binary))| Role::of(name, file, program.origin(name, file, binary)))
             .collect()
     }
 }

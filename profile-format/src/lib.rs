@@ -38,4 +38,4 @@ pub use model::{
     Sample, Samples, Text, ValueType,
 };
 pub use numbered::Numbered;
-pub use origin::Origin;
+pub use origin::{Origin, Role};

@@ -289,6 +289,20 @@ impl Profile {
         self.noted(SAMPLES_TAKEN).or_else(counted)
     }
 
+    /// About how many of a heap's samples are still live, where each stands for many blocks.
+    pub fn samples_live(&self) -> Option<u64> {
+        let (objects, space) = (
+            self.sample_type("inuse_objects")?,
+            self.sample_type("inuse_space")?,
+        );
+        let sampled = |sample: Sample<'_>| {
+            let [objects, bytes] = [objects, space].map(|at| (sample.values[at] as f64).abs());
+            // A block's chance of being sampled grows with its size.
+            -objects * (-bytes / objects.max(1.0) / self.period as f64).exp_m1()
+        };
+        (self.period > 1).then(|| self.samples.iter().map(sampled).sum::<f64>().round() as u64)
+    }
+
     /// A copy with only the sample types in `names`, less the samples that are zero in all of them.
     pub fn with_sample_types(&self, names: &[&str]) -> Profile {
         let kept: Vec<usize> = names

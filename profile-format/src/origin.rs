@@ -16,6 +16,32 @@ pub enum Origin {
     System,
 }
 
+/// What a function is to the reader of a profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Role {
+    /// Whose code it is.
+    pub origin: Origin,
+    /// Whether it only allocates or locks because its caller asked it to.
+    pub is_go_between: bool,
+    /// Whether it is part of a runtime's machinery, which says nothing of the program.
+    pub is_scaffolding: bool,
+}
+
+impl Role {
+    pub(crate) fn of(name: &str, file: &str, origin: Origin) -> Self {
+        Self {
+            origin,
+            is_go_between: is_go_between(name, origin),
+            is_scaffolding: is_scaffolding(name, file, origin),
+        }
+    }
+
+    /// Whether it is worth no row unless samples end in it.
+    pub fn is_passage(self) -> bool {
+        self.is_go_between || self.is_scaffolding
+    }
+}
+
 const STD_CRATES: &[&str] = &["std", "core", "alloc", "test", "hashbrown", "__rustc"];
 const STD_FILES: &[&str] = &["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/"];
 const DEPENDENCY_FILES: &[&str] = &[
@@ -199,13 +225,11 @@ pub(crate) fn package(name: &str) -> &str {
     chosen.or_else(|| first(interface?)).unwrap_or("core")
 }
 
-/// Whether a function only allocates or locks because its caller asked it to.
 pub(crate) fn is_go_between(name: &str, origin: Origin) -> bool {
     matches!(origin, Origin::Std | Origin::System) || GO_BETWEENS.contains(&package(name))
 }
 
-/// Whether a function is part of a runtime's machinery, which says nothing of the program.
-pub(crate) fn is_scaffolding(name: &str, file: &str, origin: Origin) -> bool {
+fn is_scaffolding(name: &str, file: &str, origin: Origin) -> bool {
     origin != Origin::Own
         && (SCAFFOLDING_NAMES.iter().any(|part| name.contains(part))
             || SCAFFOLDING_PREFIXES

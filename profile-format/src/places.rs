@@ -2,7 +2,7 @@
 //! which of the program's own functions had it do so.
 
 use crate::frames::{Frames, file_name, line_numbers};
-use crate::origin::{self, Origin};
+use crate::origin::{self, Origin, Role};
 use crate::{LabelValue, Numbered, Profile, Text, names, sort};
 
 /// A longer name is shortened to its crate and its last parts.
@@ -38,8 +38,7 @@ type Spot = (u32, u32);
 /// Every place, in no order.
 pub fn of(profile: &Profile, grain: Grain) -> Vec<Place> {
     let frames = Frames::of(profile);
-    let origins = frames.origins(profile);
-    let go_betweens = crate::top::go_betweens(profile, &frames);
+    let roles = frames.roles(profile);
     let (mut keys, mut places) = (Numbered::default(), Vec::new());
     for sample in profile.samples.iter() {
         let spots = sample.stack.iter().flat_map(|&at| {
@@ -47,7 +46,7 @@ pub fn of(profile: &Profile, grain: Grain) -> Vec<Place> {
             let lines = lines.map(|line| if grain == Grain::Functions { 0 } else { line });
             frames.at(at).iter().copied().zip(lines)
         });
-        let key = chain(spots, &frames, &origins, &go_betweens, grain);
+        let key = chain(spots, &frames, &roles, grain);
         let number = keys.number(key) as usize;
         if number == places.len() {
             places.push(Place {
@@ -80,13 +79,6 @@ pub fn ranked(places: &[Place], index: usize) -> Vec<&Place> {
     ranked
 }
 
-/// Whether the function of this name is the program's own.
-pub fn is_own(profile: &Profile, name: &str) -> bool {
-    let frames = Frames::of(profile);
-    let mut named = frames.names.iter().zip(frames.origins(profile));
-    named.any(|(it, origin)| **it == *name && origin == Origin::Own)
-}
-
 /// The name of a function, cut down if it is long.
 pub fn brief(name: &str) -> String {
     if name.contains(THREAD_START) {
@@ -105,19 +97,18 @@ pub fn brief(name: &str) -> String {
 fn chain(
     spots: impl Iterator<Item = Spot>,
     frames: &Frames,
-    origins: &[Origin],
-    go_betweens: &[bool],
+    roles: &[Role],
     grain: Grain,
 ) -> (Option<u32>, Option<Spot>) {
     let (mut leaf, mut callee, mut site) = (None, None, None);
     for spot @ (name, _) in spots {
         leaf = leaf.or(Some((name, 0)));
-        if origins[name as usize] == Origin::Own {
+        if roles[name as usize].origin == Origin::Own {
             let callee = callee.filter(|_| grain == Grain::Calls);
             return (site.map(|it: Spot| it.0).or(callee), Some(spot));
         } else if site.is_some() {
             continue;
-        } else if !go_betweens[name as usize] {
+        } else if !roles[name as usize].is_go_between {
             site = Some(spot);
         } else if frames.names[name as usize].contains(THREAD_START) {
             return (callee.filter(|_| grain == Grain::Calls), Some((name, 0)));

@@ -1,9 +1,7 @@
 //! Sums a profile by function.
 
-use rustc_hash::FxHashSet;
-
 use crate::frames::Frames;
-use crate::{Profile, origin, sort, table, units};
+use crate::{Profile, Role, sort, table, units};
 
 /// Functions by cost, the largest flat value first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +17,8 @@ pub struct Top {
 pub struct Row {
     /// Its full name.
     pub name: String,
+    /// What it is to the reader.
+    pub role: Role,
     /// The value of the samples that end in it.
     pub flat: i64,
     /// The value of the samples that pass through it, each counted once.
@@ -27,23 +27,13 @@ pub struct Row {
 
 /// Sums the sample type at `index` as Go's `pprof -top` does.
 pub fn functions(profile: &Profile, index: usize) -> Top {
-    let frames = Frames::of(profile);
-    sum(profile, index, &frames, &vec![false; frames.names.len()])
+    sum(profile, index, false)
 }
 
 /// The same, but `flat` goes to the innermost frame outside the standard library and the usual
 /// lock crates: the place that allocated or locked.
 pub fn sites(profile: &Profile, index: usize) -> Top {
-    let frames = Frames::of(profile);
-    sum(profile, index, &frames, &go_betweens(profile, &frames))
-}
-
-/// For each name, whether its flat value belongs to its caller.
-pub(crate) fn go_betweens(profile: &Profile, frames: &Frames) -> Vec<bool> {
-    let named = frames.names.iter().zip(frames.origins(profile));
-    named
-        .map(|(name, origin)| origin::is_go_between(name, origin))
-        .collect()
+    sum(profile, index, true)
 }
 
 #[derive(Clone, Default)]
@@ -54,7 +44,9 @@ struct Sums {
     counted: usize,
 }
 
-fn sum(profile: &Profile, index: usize, frames: &Frames, skipped: &[bool]) -> Top {
+fn sum(profile: &Profile, index: usize, by_site: bool) -> Top {
+    let frames = Frames::of(profile);
+    let roles = frames.roles(profile);
     let mut sums = vec![Sums::default(); frames.names.len()];
     let mut total = 0_i64;
     for (number, sample) in (1..).zip(profile.samples.iter()) {
@@ -65,7 +57,7 @@ fn sum(profile: &Profile, index: usize, frames: &Frames, skipped: &[bool]) -> To
         total = total.saturating_add(value.saturating_abs());
         let site = frames
             .along(sample.stack)
-            .find(|&name| !skipped[name as usize]);
+            .find(|&name| !(by_site && roles[name as usize].is_go_between));
         if let Some(name) = site.or_else(|| frames.along(sample.stack).next()) {
             sums[name as usize].flat = sums[name as usize].flat.saturating_add(value);
         }
@@ -80,11 +72,13 @@ fn sum(profile: &Profile, index: usize, frames: &Frames, skipped: &[bool]) -> To
     let named = frames
         .names
         .iter()
+        .zip(roles)
         .zip(sums)
         .filter(|(_, sums)| sums.flat != 0 || sums.cum != 0);
     let mut rows: Vec<Row> = named
-        .map(|(name, Sums { flat, cum, .. })| Row {
+        .map(|((name, role), Sums { flat, cum, .. })| Row {
             name: name.to_string(),
+            role,
             flat,
             cum,
         })
@@ -98,16 +92,8 @@ fn sum(profile: &Profile, index: usize, frames: &Frames, skipped: &[bool]) -> To
 
 impl Top {
     /// Drops the rows of std, libc and runtimes that samples only pass through.
-    pub fn drop_passages(&mut self, profile: &Profile) {
-        let frames = Frames::of(profile);
-        let named = (0..).zip(&frames.names).zip(frames.origins(profile));
-        let passages = named.filter(|&((number, name), origin)| {
-            origin::is_go_between(name, origin)
-                || origin::is_scaffolding(name, frames.file(number), origin)
-        });
-        let passages: FxHashSet<&str> = passages.map(|((_, name), _)| &**name).collect();
-        self.rows
-            .retain(|it| it.flat != 0 || !passages.contains(&*it.name));
+    pub fn drop_passages(&mut self) {
+        self.rows.retain(|it| it.flat != 0 || !it.role.is_passage());
     }
 
     /// A heading and the first `limit` rows as aligned text, with values in `unit`.

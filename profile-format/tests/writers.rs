@@ -106,7 +106,12 @@ fn origins_follow_files_then_names() {
     }
     let profile = builder.finish();
     assert_eq!(
-        Frames::of(&profile).origins(&profile),
+        Vec::from_iter(
+            Frames::of(&profile)
+                .roles(&profile)
+                .iter()
+                .map(|it| it.origin)
+        ),
         cases.map(|case| case.3)
     );
 }

@@ -62,6 +62,19 @@ fn heap_ranks_by_what_is_live_and_mem_shows_that_second() {
     assert_eq!(first_rows("mem,rate=1"), ["spike", "kept"]);
 }
 
+/// The 3,001 blocks that are freed are too large to be missed, and the rounded values leave one in doubt.
+#[test]
+fn an_estimated_heap_says_how_many_of_its_samples_are_live() {
+    let run = Program::new("heap_system")
+        .args(["exact", "mem:mem.pprof,rate=40"])
+        .run();
+    let mem = run.profile("mem.pprof");
+    let taken: u64 = mem.comment("samples taken").unwrap().parse().unwrap();
+    let (_, rest) = run.stderr.split_once(" samples, ").unwrap();
+    let live: u64 = rest.split_once(" live)").unwrap().0.parse().unwrap();
+    assert!(live.abs_diff(taken - 3001) <= 1, "{live} of {taken}");
+}
+
 #[test]
 fn quiet_says_nothing() {
     assert_eq!(lifecycle("returns", "all,quiet").run().stderr, "");

@@ -21,6 +21,14 @@ struct Change {
     new: Cost,
 }
 
+impl Change {
+    /// Whether it is std's, libc's or a runtime's, and samples only pass through it.
+    fn is_passage(&self) -> bool {
+        let Self { base, new, .. } = self;
+        (base.is_passage || new.is_passage) && [base.flat, new.flat] == [0.0; 2]
+    }
+}
+
 pub fn run(args: &args::Diff, max_size: u64) -> Result<ExitCode, Error> {
     let (base, new) = (args.base.read(max_size)?, args.new.read(max_size)?);
     let index = match &args.sample {
@@ -53,7 +61,7 @@ pub fn run(args: &args::Diff, max_size: u64) -> Result<ExitCode, Error> {
     let changes = changes(&before, &after);
 
     let mut text = heading(sample_type, &before, &after, [&base, &new], args.normalize);
-    text += &output::with_bold_heading(&table(&changes, &sample_type.unit, args::rows(args.limit)));
+    text += &output::with_bold_heading(&table(&changes, &sample_type.unit, args.limit));
     let status = args.fail_above.map_or(0, |threshold| {
         text.push('\n');
         conclude(

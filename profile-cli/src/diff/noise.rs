@@ -3,7 +3,7 @@
 //! A value that rests on `k` samples is taken as Poisson: its variance is its square over `k`.
 
 use profiled_format::frames::Frames;
-use profiled_format::{Origin, Profile, SAMPLES_TAKEN, Text};
+use profiled_format::{Origin, Profile, Role, SAMPLES_TAKEN, Text};
 use rustc_hash::FxHashMap;
 
 /// No stack of a real profile is the rarest and still has this many samples: values that large, in
@@ -45,6 +45,8 @@ pub struct Cost {
     pub cum: Estimate,
     /// Whether it belongs to the standard library or the system.
     pub is_platform: bool,
+    /// Whether it is worth no row unless samples end in it.
+    pub is_passage: bool,
 }
 
 /// One sample type of one profile, by function.
@@ -59,15 +61,16 @@ impl Costs {
     pub fn of(profile: &Profile, index: usize) -> Self {
         let frames = Frames::of(profile);
         let counter = sample_counter(profile, index);
-        let unspent = |origin| Cost {
-            is_platform: matches!(origin, Origin::Std | Origin::System),
+        let unspent = |role: Role| Cost {
+            is_passage: role.is_passage(),
+            is_platform: matches!(role.origin, Origin::Std | Origin::System),
             ..Cost::default()
         };
         // Beside each cost is the last row that its `cum` counts, so that recursion counts once.
         let mut costs: Vec<(Cost, usize)> = frames
-            .origins(profile)
+            .roles(profile)
             .into_iter()
-            .map(|origin| (unspent(origin), usize::MAX))
+            .map(|role| (unspent(role), usize::MAX))
             .collect();
         let mut total = Estimate::default();
         for (row, sample) in profile.samples.iter().enumerate() {

@@ -8,6 +8,7 @@ use profiled_format::{Profile, ValueType, escape, table, units};
 use super::Change;
 use super::noise::{Costs, Estimate};
 use super::verdict::{self, Verdict};
+use crate::args;
 
 /// The standard deviations that hold 95% of the noise, both ways.
 const USUAL_NOISE: f64 = 1.96;
@@ -67,7 +68,7 @@ pub fn heading(
     }
 }
 
-pub fn table(changes: &[Change], unit: &str, limit: usize) -> String {
+pub fn table(changes: &[Change], unit: &str, limit: Option<usize>) -> String {
     let mut rows = vec![
         [
             "flat change",
@@ -80,7 +81,10 @@ pub fn table(changes: &[Change], unit: &str, limit: usize) -> String {
         .map(String::from)
         .to_vec(),
     ];
-    for Change { name, base, new } in changes.iter().take(limit) {
+    let shown = changes
+        .iter()
+        .filter(|it| limit.is_some() || !it.is_passage());
+    for Change { name, base, new } in shown.take(args::rows(limit.unwrap_or(args::USUAL_ROWS))) {
         let flat = (new.flat - base.flat).round() as i64;
         let mut row = vec![format!(
             "{}{}",

@@ -108,6 +108,10 @@ onPage("all.html", "its sums equal those of `top`", async (page) => {
   assert.deepEqual(shown.sort(), rows.map(({ name, flat, cum }) => [name, exact(flat), exact(cum)]).sort());
 });
 
+onPage("leak.html", "what is live rests on the live samples alone", async (page) => {
+  assert.match((await texts(page, ".card > small"))[0], / · 4 live samples · rough$/);
+});
+
 onPage("all.html", "every other card opens its view", async (page) => {
   const bases = await texts(page, ".card > small");
   assert.match(bases[1], / still live/);

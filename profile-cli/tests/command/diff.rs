@@ -156,3 +156,17 @@ fn scaled_values_are_not_taken_for_samples() {
             .contains("such as 10%")
     );
 }
+
+#[test]
+fn by_default_it_leaves_out_the_std_functions_that_samples_only_pass_through() {
+    let shell = Shell::new();
+    let stack = "std::rt::lang_start|app::main|alloc::vec::Vec::push|core::ptr::write";
+    shell.save("base", &cpu(&[(stack, "main", 1)]));
+    shell.save("new", &cpu(&[("std::rt::lang_start|app::main", "main", 2)]));
+    let shown = |arguments: &str| {
+        let table = shell.ok(arguments);
+        Vec::from_iter(stack.split('|').filter(|it| table.contains(it)))
+    };
+    assert_eq!(shown("diff base new"), ["app::main", "core::ptr::write"]);
+    assert_eq!(shown("diff base new -n 9").len(), 4);
+}

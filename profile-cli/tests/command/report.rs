@@ -55,6 +55,20 @@ fn program() -> Profile {
     ])
 }
 
+/// Four of its samples are live: a block that no rate would miss, and three that stand for many.
+fn leak() -> Profile {
+    let mut builder = Builder::new(&[("inuse_objects", "count"), ("inuse_space", "bytes")]);
+    for (name, values) in [("large", [1, 64 << 20]), ("small", [3 << 13, 3 << 19])] {
+        let stack = [builder.named_location(name)];
+        builder.sample(&stack, &values, Builder::NO_LABELS);
+    }
+    Profile {
+        period: 512 << 10,
+        comments: vec!["samples taken: 9000".into()],
+        ..builder.finish()
+    }
+}
+
 #[test]
 fn the_page_works() {
     let shell = Shell::new();
@@ -100,6 +114,8 @@ fn the_page_works() {
     shell.save("cpu", &program());
     shell.ok("flame cpu -o cpu.svg");
     shell.ok("report mem cpu cpu -o summed.html");
+    shell.save("leak", &leak());
+    shell.ok("report leak -o leak.html");
     shell.write("deep", "f;".repeat(10_000) + "g 1");
     shell.ok("report deep -o deep.html");
     browse(&shell, "report.js");

@@ -68,15 +68,15 @@ fn memory(out: &mut String, points: &[MemoryPoint]) {
 }
 
 fn header(out: &mut String, profile: &Profile) {
+    let count = |it: Option<u64>| it.map_or("null".into(), |it| it.to_string());
     let _ = write!(
         out,
-        ",\"opensOn\":{},\"started\":{},\"duration\":{},\"taken\":{},\"lost\":{},\"listsThreads\":{}",
+        ",\"opensOn\":{},\"started\":{},\"duration\":{},\"taken\":{},\"live\":{},\"lost\":{},\"listsThreads\":{}",
         profile.default_index(),
         profile.time_nanos,
         profile.duration_nanos,
-        profile
-            .samples_taken()
-            .map_or("null".into(), |taken| taken.to_string()),
+        count(profile.samples_taken()),
+        count(profile.samples_live()),
         profile.noted(SAMPLES_LOST).unwrap_or(0),
         text::lists_threads(profile),
     );
@@ -106,8 +106,8 @@ fn samples(out: &mut String, profile: &Profile) {
 
 fn functions(out: &mut String, profile: &Profile, frames: &Frames) {
     out.push_str(",\"functions\":");
-    let named = (0..).zip(&frames.names).zip(frames.origins(profile));
-    array(out, named, |out, ((number, name), origin)| {
+    let named = (0..).zip(&frames.names).zip(frames.roles(profile));
+    array(out, named, |out, ((number, name), role)| {
         let file = frames.file(number);
         for (key, text) in [
             ("{\"name\":", &**name),
@@ -121,9 +121,9 @@ fn functions(out: &mut String, profile: &Profile, frames: &Frames) {
         let _ = write!(
             out,
             ",\"origin\":\"{}\",\"scaffolding\":{},\"goBetween\":{}}}",
-            origin.name(),
-            origin::is_scaffolding(name, file, origin),
-            origin::is_go_between(name, origin),
+            role.origin.name(),
+            role.is_scaffolding,
+            role.is_go_between,
         );
     });
 }

@@ -28,7 +28,7 @@ pub fn write_difference(profile: &Profile, base: usize, index: usize, title: &st
 
 fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> String {
     let frames = Frames::of(profile);
-    let origins = frames.origins(profile);
+    let roles = frames.roles(profile);
     let spans = layout::spans(profile, &frames, index, base);
     let sample_type = &profile.sample_types[index];
     let amount = |value| units::format(value, &sample_type.unit);
@@ -76,7 +76,7 @@ fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> St
             (
                 "class",
                 span.name
-                    .map_or("system", |name| origins[name as usize].name())
+                    .map_or("system", |name| roles[name as usize].origin.name())
                     .into(),
             )
         };

@@ -34,12 +34,11 @@ pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u6
         Kind::Mem => {
             let [all, peak, live] = ["alloc_space", "peak_space", "inuse_space"].map(size);
             let sizes = format!("{all} allocated, {peak} at the peak, {live} still live");
-            let basis = if profile.period > 1 {
-                "estimated from "
-            } else {
-                ""
+            let basis = match profile.samples_live().map(units::count) {
+                Some(live) => format!("estimated from {taken}, {live} live"),
+                None => taken,
             };
-            ("Memory", format!("{sizes} ({basis}{taken})"))
+            ("Memory", format!("{sizes} ({basis})"))
         }
         Kind::Lock if empty => ("Locks", "no contention".into()),
         Kind::Lock => ("Locks", format!("{} lost in {}", time("delay"), waits())),

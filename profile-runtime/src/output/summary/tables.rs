@@ -1,7 +1,7 @@
 //! The summary's tables of the costliest functions and places.
 
 use profiled_format::places::{self, Grain, Place};
-use profiled_format::{Profile, top, units};
+use profiled_format::{Origin, Profile, top, units};
 use profiled_spec::Kind;
 
 use super::page::{Page, Row};
@@ -30,8 +30,7 @@ pub(super) fn of(page: &mut Page, kind: Kind, profile: &Profile, of_leaks: bool)
     match kind {
         // Where `memcpy` or `HashMap` comes first, the reader needs to know who called it.
         Kind::Cpu if !functions(page, profile) => {
-            let title = "called from";
-            tables(Grain::Functions).add(page, &[("time", "cpu")], title);
+            tables(Grain::Functions).add(page, &[("time", "cpu")], "called from");
         }
         Kind::Mem => {
             let tables = tables(Grain::Lines);
@@ -69,7 +68,7 @@ fn functions(page: &mut Page, profile: &Profile) -> bool {
     let rows: Vec<_> = rows.filter(|it| it.share >= LEAST_SHARE).collect();
     page.table(&["self", "total", "samples", "function"], &rows);
     let first = top.rows.first();
-    first.is_none_or(|it| places::is_own(profile, &it.name))
+    first.is_none_or(|it| it.role.origin == Origin::Own)
 }
 
 struct Tables<'a> {
