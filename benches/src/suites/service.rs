@@ -18,7 +18,7 @@ use crate::table::{Row, Target};
 pub const SUITE: Suite = Suite {
     name: "service",
     about: "a tokio HTTP service under `wrk`",
-    seconds: 160,
+    seconds: 610,
     build: |bench| {
         build_workloads(bench)?;
         bench.build_layouts("peers", "with-jemalloc")?;
@@ -62,11 +62,14 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
         bench.built("ours-env").env("PROFILED", spec),
         jemalloc_pprof(bench).with("hz", 250).with("period", period),
     ];
-    let (rounds, turns) = (bench.layouts(), bench.count(11, 3));
-    let [base, again, unset, us, peers] = serve(&programs.map(serving), &wrk, rounds, turns)?;
+    let programs = programs.map(serving);
+    // Two processes of one program can differ by several points for life, so each round starts its own,
+    // and lasts until a period has been written.
+    let (rounds, turns) = (bench.layouts(), bench.count(55, 3));
+    let [base, again, unset, us, peers] = joined(rounds, |_| serve(&programs, &wrk, turns))?;
     let [without, linked] = joined(rounds, |layout| {
         let programs = ["with-jemalloc", "ours-env"].map(|it| off(bench.laid_out(it, layout)));
-        serve(&programs.map(serving), &wrk, 1, turns)
+        serve(&programs.map(serving), &wrk, bench.count(11, 3))
     })?;
 
     let compared = |name: &str, change: &dyn Fn(&Runs, &Runs) -> Series, limit| {
@@ -104,12 +107,11 @@ fn run(bench: &Bench) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Loads each server for `turns` a round. A round's `rate` is a mean, since files are written in
-/// only a few of the turns, and its `p99_us` is the median turn's.
+/// One round, in which each server is loaded for `turns`. Its `rate` is a mean, since files are written
+/// in only a few of the turns, and its `p99_us` is the median turn's.
 fn serve<const N: usize>(
     programs: &[Program; N],
     wrk: &Program,
-    rounds: usize,
     turns: usize,
 ) -> Result<[Runs; N]> {
     let servers = programs
@@ -118,21 +120,16 @@ fn serve<const N: usize>(
         .collect::<Result<Vec<_>>>()?;
     let load = |turns| in_rotation::<N>(turns, |index| servers[index].load());
     load(1)?; // Warms them up.
-    let round = |turns: Runs| {
+    let mut round = load(turns)?;
+    for (turns, server) in round.iter_mut().zip(servers) {
         let rate = turns.of("requests") / turns.of("us") * 1e6;
-        Runs(vec![Figures::from([
+        *turns = Runs(vec![Figures::from([
             ("rate".into(), rate.mean().value),
             ("p99_us".into(), turns.of("p99_us").median().value),
-        ])])
-    };
-    let mut all = joined(rounds, |_| Ok(load(turns)?.map(round)))?;
-    for (runs, server) in all.iter_mut().zip(servers) {
-        let threads = server.finish()?;
-        for figures in &mut runs.0 {
-            figures.insert("threads".into(), threads);
-        }
+            ("threads".into(), server.finish()?),
+        ])]);
     }
-    Ok(all)
+    Ok(round)
 }
 
 /// A server that runs only while it is under load, so that its background work slows no other.
