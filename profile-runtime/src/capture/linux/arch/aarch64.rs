@@ -55,6 +55,17 @@ impl Registers {
     }
 }
 
+#[inline(always)]
+pub unsafe fn load(address: u64) -> u64 {
+    let word;
+    // SAFETY: one load, of memory that the caller vouches for.
+    unsafe {
+        asm!("ldr {}, [{}]", lateout(reg) word, in(reg) address,
+            options(readonly, nostack, preserves_flags));
+    }
+    word
+}
+
 /// The frame record may lie anywhere in a frame, so the search for it starts at the bottom.
 pub fn least_frame_size(_code: &[u8]) -> u64 {
     0

@@ -57,6 +57,22 @@ impl Registers {
     }
 }
 
+/// The word at `address`, whatever it holds. A walk that goes astray can meet a word that is
+/// uninitialized or that another thread is writing, which no read in Rust may.
+///
+/// # Safety
+/// The word must be readable.
+#[inline(always)]
+pub unsafe fn load(address: u64) -> u64 {
+    let word;
+    // SAFETY: one load, of memory that the caller vouches for.
+    unsafe {
+        asm!("mov {}, [{}]", lateout(reg) word, in(reg) address,
+            options(readonly, nostack, preserves_flags));
+    }
+    word
+}
+
 /// At least how far the frame pointer lies above the stack pointer, going by the last prologue in
 /// `code`, which ends at the function's current call.
 pub fn least_frame_size(code: &[u8]) -> u64 {

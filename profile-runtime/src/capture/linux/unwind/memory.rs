@@ -2,8 +2,7 @@
 //!
 //! Runs in signal handlers: it makes system calls, and nothing else.
 
-use std::ptr;
-
+use crate::capture::arch;
 use crate::capture::local::Local;
 use crate::capture::modules::auxiliary;
 
@@ -53,7 +52,7 @@ impl StackMemory {
             return Err(());
         }
         // SAFETY: the word is aligned, and in readable memory of the stack that this thread is on.
-        Ok(unsafe { ptr::read_volatile(address as *const u64) })
+        Ok(unsafe { arch::load(address) })
     }
 
     #[cold]
@@ -98,6 +97,8 @@ fn is_readable(page: u64) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::ptr;
+
     use super::*;
 
     #[test]
