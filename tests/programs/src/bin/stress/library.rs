@@ -29,8 +29,14 @@ pub fn build() {
             "-pthread",
             "-Wl,-Bsymbolic",
         ]);
-        cc.args(["library.c", "-o", name.to_str().unwrap()]);
+        let path = name.to_str().unwrap();
+        cc.args(["library.c", "-o", path]);
         assert!(cc.status().unwrap().success());
+        // ThreadSanitizer counts mapping a file as a write, and after `munmap` still remembers a last,
+        // partial page. A library that is loaded there next would seem to race with it.
+        let file = fs::File::options().write(true).open(path).unwrap();
+        let whole_pages = file.metadata().unwrap().len().next_multiple_of(4096);
+        file.set_len(whole_pages).unwrap();
     }
 }
 
