@@ -29,6 +29,7 @@ mod kind;
 mod nearest;
 mod option;
 mod plan;
+mod proxy;
 mod quantity;
 mod resolve;
 mod target;
@@ -39,6 +40,7 @@ pub use item::quote;
 pub use kind::Kind;
 pub use nearest::nearest;
 pub use plan::{Keep, MemLimit, OnLimit, Output, Plan, Scope, Signal};
+pub use proxy::proxy_for;
 pub use quantity::{parse_duration, parse_size};
 pub use target::{web_address, without_credentials};
 

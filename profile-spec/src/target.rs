@@ -91,7 +91,7 @@ pub fn web_address(target: Option<&str>) -> Option<(&str, u16)> {
     Some((host, port.unwrap_or(WEB_PORT)))
 }
 
-fn host_and_port(address: &str) -> Option<(&str, Option<u16>)> {
+pub(crate) fn host_and_port(address: &str) -> Option<(&str, Option<u16>)> {
     let (host, port) = match address.rsplit_once(':') {
         Some((host, port)) if !address.ends_with(']') => (host, Some(port.parse().ok()?)),
         _ => (address, None),
@@ -104,18 +104,41 @@ fn host_and_port(address: &str) -> Option<(&str, Option<u16>)> {
     host.bytes().all(plain).then_some((host, port))
 }
 
-fn check_url(url: &str) -> Result<(), &'static str> {
-    let (scheme, rest) = url.split_once("://").unwrap_or_default();
-    if !scheme.eq_ignore_ascii_case("http") && !scheme.eq_ignore_ascii_case("https") {
+/// The parts of `scheme://credentials@address/rest`. Those that are missing are empty.
+pub(crate) struct Url<'a> {
+    pub scheme: &'a str,
+    /// The credentials and the address.
+    pub authority: &'a str,
+    pub credentials: &'a str,
+    pub address: &'a str,
+    pub rest: &'a str,
+}
+
+impl<'a> Url<'a> {
+    pub fn split(url: &'a str) -> Self {
+        let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+        let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let (credentials, address) = authority.rsplit_once('@').unwrap_or(("", authority));
+        Url {
+            scheme,
+            authority,
+            credentials,
+            address,
+            rest,
+        }
+    }
+}
+
+fn check_url(text: &str) -> Result<(), &'static str> {
+    let url = Url::split(text);
+    if !url.scheme.eq_ignore_ascii_case("http") && !url.scheme.eq_ignore_ascii_case("https") {
         return Err("expected the server's URL, as in `push:http://localhost:4040`");
     }
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    let (credentials, address) = authority.rsplit_once('@').unwrap_or(("", authority));
-    if credentials == HIDDEN {
+    if url.credentials == HIDDEN {
         return Err("the URL's credentials were hidden when it was printed; use `auth_file`");
     }
-    let stray = rest[authority.len()..].contains('@') || url.contains(|c: char| c <= ' ');
-    match host_and_port(address) {
+    let stray = url.rest.contains('@') || text.contains(|c: char| c <= ' ');
+    match host_and_port(url.address) {
         Some((host, _)) if !host.is_empty() && !stray => Ok(()),
         _ => Err("the URL is malformed; percent-encode special characters, or use `auth_file`"),
     }
