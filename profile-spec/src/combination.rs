@@ -50,12 +50,12 @@ fn contradiction(item: &Item, plan: &Plan) -> Option<&'static str> {
 fn missing(item: &Item, plan: &Plan) -> Option<String> {
     let pushes_nothing = item.name == "push" && !plan.has_any(Kind::PROFILES);
     let kinds = if pushes_nothing {
-        Kind::PROFILES
+        Kind::PROFILES.into()
     } else {
-        option::find(&item.name)?.acts_on
+        option::find(&item.name)?.acts_on()
     };
-    if !kinds.is_empty() && !plan.has_any(kinds) {
-        return Some(one_of(kinds));
+    if !kinds.is_empty() && !plan.has_any(&kinds) {
+        return Some(one_of(&kinds));
     }
     let lack = match &*item.name {
         "keep" if plan.every.is_none() => "`every`",

@@ -26,6 +26,7 @@ mod config_file;
 mod error;
 mod item;
 mod kind;
+mod kind_info;
 mod nearest;
 mod option;
 mod plan;
@@ -37,7 +38,8 @@ mod target;
 pub use config::{Config, is_off};
 pub use error::Error;
 pub use item::quote;
-pub use kind::Kind;
+pub use kind::{Kind, profiles};
+pub use kind_info::{Endpoint, FileInfo, KindInfo, Period, ProfileInfo, SampleType, Scrape};
 pub use nearest::nearest;
 pub use plan::{Keep, MemLimit, OnLimit, Output, Plan, Scope, Signal};
 pub use proxy::proxy_for;
@@ -64,7 +66,7 @@ pub fn parse_for_main(spec: &str) -> (Vec<Plan>, Vec<Error>) {
 
 /// Every word that can start an item: kinds, their aliases, `all` and the options.
 pub fn names() -> Vec<&'static str> {
-    let kinds = kind::NAMES.iter().map(|(name, _)| *name);
+    let kinds = Kind::ALL.iter().flat_map(|kind| kind.names());
     let options = option::OPTIONS.iter().map(|option| option.name);
     kinds.chain(["all"]).chain(options).collect()
 }

@@ -1,59 +1,51 @@
-//! The options: one row each, with what it takes and which kinds it acts on.
+//! The options: one row each, with what it takes. The table of kinds says which they act on.
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use crate::Kind::{self, *};
-use crate::{Keep, MemLimit, OnLimit, Plan, Scope, Signal};
+use crate::{Keep, Kind, MemLimit, OnLimit, Plan, Scope, Signal};
 use crate::{parse_duration, parse_size, target};
 
 pub(crate) struct Row {
     pub name: &'static str,
     /// What the value may be, to follow "expected".
     pub takes: &'static str,
-    /// The option means nothing without one of these. Empty if it suits any recording.
-    pub acts_on: &'static [Kind],
 }
 
 const SWITCH: &str = "`on` or `off`";
 const PERIOD: &str = "a duration of 1ms or more, such as `30s` or `1h30m`";
-const STACKS: &[Kind] = &[Cpu, Mem, Lock, Block, Wall, Threads, Trace, Web];
 
 #[rustfmt::skip]
 pub(crate) const OPTIONS: &[Row] = &[
-    row("dir", "a directory", &[]),
-    row("prefix", "the start of a file name", &[]),
-    row("files", SWITCH, &[]),
-    row("hz", "a whole number from 1 to 10000", &[Cpu, Wall, Trace, Web]),
-    row("rate", "a size of 1 or more, such as `4096` or `512KiB`", &[Mem, Memstats, Trace, Web]),
-    row("min_wait", "a duration, such as `10us` or `0`", &[Lock, Block, Trace, Web]),
-    row("scope", "`process` or `thread`", &[]),
-    row("exact", SWITCH, &[Time, Trace]),
-    row("every", PERIOD, &[]),
-    row("duration", PERIOD, &[]),
-    row("delay", "a duration, such as `30s` or `0`", &[]),
-    row("keep", "a whole number of 1 or more, or `all`", &[]),
-    row("checkpoint", "a duration of 1ms or more, such as `5s`, or `off`", &[]),
-    row("max_size", "a size of 4KiB or more, such as `256MiB`", &[Trace, Web]),
-    row("mem_limit", "a size such as `2GiB`, or a share up to `100%`", &[]),
-    row("on_limit", "`dump` or `abort`", &[]),
-    row("signal", "`USR1` or `USR2`", &[]),
-    row("signals", SWITCH, &[]),
-    row("hooks", SWITCH, &[]),
-    row("symbols", SWITCH, STACKS),
-    row("cmdline", SWITCH, &[Web]),
-    row("service", "a name", &[Push]),
-    row("tag", "`tag.KEY=VALUE`, with a key of letters, digits, `_` and `.` that starts with a letter", &[Push]),
-    row("tenant", "an ID in printable ASCII", &[Push]),
-    row("auth_file", "a path", &[Push]),
-    row("quiet", SWITCH, &[]),
+    row("dir", "a directory"),
+    row("prefix", "the start of a file name"),
+    row("files", SWITCH),
+    row("hz", "a whole number from 1 to 10000"),
+    row("rate", "a size of 1 or more, such as `4096` or `512KiB`"),
+    row("min_wait", "a duration, such as `10us` or `0`"),
+    row("scope", "`process` or `thread`"),
+    row("exact", SWITCH),
+    row("every", PERIOD),
+    row("duration", PERIOD),
+    row("delay", "a duration, such as `30s` or `0`"),
+    row("keep", "a whole number of 1 or more, or `all`"),
+    row("checkpoint", "a duration of 1ms or more, such as `5s`, or `off`"),
+    row("max_size", "a size of 4KiB or more, such as `256MiB`"),
+    row("mem_limit", "a size such as `2GiB`, or a share up to `100%`"),
+    row("on_limit", "`dump` or `abort`"),
+    row("signal", "`USR1` or `USR2`"),
+    row("signals", SWITCH),
+    row("hooks", SWITCH),
+    row("symbols", SWITCH),
+    row("cmdline", SWITCH),
+    row("service", "a name"),
+    row("tag", "`tag.KEY=VALUE`, with a key of letters, digits, `_` and `.` that starts with a letter"),
+    row("tenant", "an ID in printable ASCII"),
+    row("auth_file", "a path"),
+    row("quiet", SWITCH),
 ];
 
-const fn row(name: &'static str, takes: &'static str, acts_on: &'static [Kind]) -> Row {
-    Row {
-        name,
-        takes,
-        acts_on,
-    }
+const fn row(name: &'static str, takes: &'static str) -> Row {
+    Row { name, takes }
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static Row> {
@@ -66,6 +58,14 @@ pub(crate) fn find(name: &str) -> Option<&'static Row> {
 }
 
 impl Row {
+    /// The option means nothing without one of these. Empty if it suits any recording.
+    pub fn acts_on(&self) -> Vec<Kind> {
+        let kinds = Kind::ALL.iter().copied();
+        kinds
+            .filter(|it| it.info().options.contains(&self.name))
+            .collect()
+    }
+
     /// Sets the option, whose full `name` may hold a tag's key, or says what is wrong with `value`.
     pub fn apply(&self, name: &str, value: Option<&str>, plan: &mut Plan) -> Result<(), String> {
         let value = value.unwrap_or(if self.takes == SWITCH { "on" } else { "" });

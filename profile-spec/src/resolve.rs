@@ -117,7 +117,7 @@ fn add_all(item: &Item, items: &[Item], plan: &mut Plan) -> Result<(), String> {
         }
         Some(path) => Some(format!("{}/", path.trim_end_matches('/'))),
     };
-    for &kind in Kind::IN_ALL {
+    for &kind in Kind::ALL.iter().filter(|it| it.info().in_all) {
         if !items
             .iter()
             .any(|it| Kind::from_name(&it.name) == Some(kind))
@@ -163,7 +163,13 @@ fn unknown(item: &Item) -> Error {
         }
         Some(name) => format!("did you mean `{name}`?"),
         None if item.assigned => "the options are the methods of `profiled::Config`".into(),
-        None => "the kinds are cpu, mem, heap, lock, block, wall, threads, time, trace, memstats, report, web, push and all".into(),
+        None => {
+            let kinds = Vec::from_iter(Kind::ALL.iter().map(|it| it.name())).join(", ");
+            format!(
+                "the kinds are {} and all",
+                kinds.replace("mem,", "mem, heap,")
+            )
+        }
     };
     let name = Item::new(&item.name, None).shown();
     // Running without an option that was meant to limit the recording could cost the program dear.

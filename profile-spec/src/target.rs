@@ -37,21 +37,14 @@ pub(crate) fn extension(path: &str) -> String {
 }
 
 fn check_format(kind: Kind, path: &str) -> Result<(), String> {
-    let (refused, formats): (&[&str], _) = match kind {
-        Kind::Time => (&["svg", "html", "folded", "pprof"], ".json or .txt"),
-        Kind::Trace => (
-            &["svg", "html", "folded", "pprof", "txt"],
-            ".trace or .json",
-        ),
-        Kind::Memstats => (&["svg", "html", "folded", "pprof"], ".jsonl"),
-        Kind::Report => (&["svg", "folded", "pprof", "txt", "json"], ".html"),
-        _ => return Ok(()),
-    };
     let extension = extension(path);
-    if refused.contains(&extension.as_str()) {
-        return Err(format!("`{kind}` has no .{extension} form; use {formats}"));
+    match &kind.info().file {
+        Some(file) if file.refuses.contains(&extension.as_str()) => Err(format!(
+            "`{kind}` has no .{extension} form; use {}",
+            file.suggests
+        )),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 /// `path` with its placeholders in lower case, or the first that is unknown.

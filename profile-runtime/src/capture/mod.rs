@@ -94,7 +94,7 @@ use profiled_spec::Kind;
 pub const LINUX_ONLY: &str = "only the collectors for Linux can see threads wait";
 
 pub fn can_record(kind: Kind) -> bool {
-    !(cfg!(portable) && matches!(kind, Kind::Lock | Kind::Block | Kind::Wall | Kind::Threads))
+    kind.info().is_portable || !cfg!(portable)
 }
 
 /// Readies what every collector needs. Starts no thread and installs no handler.

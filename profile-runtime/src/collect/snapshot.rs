@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use profiled_format::{MarkStats, MemoryPoint, Profile, SAMPLES_LOST, SAMPLES_TAKEN, ValueType};
-use profiled_spec::Kind;
+use profiled_spec::{Kind, Period};
 
 use super::profile;
 use super::rows::{Detail, Row, Rows};
@@ -24,17 +24,6 @@ pub struct Snapshot {
     pub(super) engine: Option<&'static str>,
 }
 
-type Unit = (&'static str, &'static str);
-
-const CONTENTIONS: Unit = ("contentions", "count");
-const HEAP: [Unit; 5] = [
-    ("alloc_objects", "count"),
-    ("alloc_space", "bytes"),
-    ("inuse_objects", "count"),
-    ("inuse_space", "bytes"),
-    ("peak_space", "bytes"),
-];
-
 impl Snapshot {
     pub(super) fn rows(&self, kind: Kind) -> Option<&Rows> {
         self.kinds.iter().find(|it| it.0 == kind).map(|it| &it.1)
@@ -42,21 +31,13 @@ impl Snapshot {
 
     /// `None` for a kind that the tap did not collect, or that is no profile.
     pub fn profile(&self, kind: Kind, symbols: bool) -> Option<Profile> {
-        const CPU: Unit = ("cpu", "nanoseconds");
-        const WALL: Unit = ("wall", "nanoseconds");
-        const THREADS: Unit = ("threads", "count");
         let (_own, rows) = (own_work(), self.rows(kind)?);
-        // Sample types, the one that viewers open on, and the period.
-        let (types, default, period): (&[Unit], _, _) = match kind {
-            Kind::Cpu => (&[("samples", "count"), CPU], 1, (CPU, self.period_ns)),
-            Kind::Wall => (&[("samples", "count"), WALL], 1, (WALL, self.period_ns)),
-            Kind::Mem => (&HEAP, 1, (("space", "bytes"), self.rate)),
-            Kind::Lock | Kind::Block => (
-                &[CONTENTIONS, ("delay", "nanoseconds")],
-                1,
-                (CONTENTIONS, 1),
-            ),
-            _ => (&[THREADS], 0, (THREADS, 1)),
+        let info = kind.info().profile.as_ref()?;
+        let types = Vec::from_iter(info.sample_types.iter().map(|it| (it.name, it.unit)));
+        let ((name, unit), period) = match info.period {
+            Period::Time => ((info.default_type.name, "nanoseconds"), self.period_ns),
+            Period::Bytes => (("space", "bytes"), self.rate),
+            Period::Event => (types[0], 1),
         };
         let mut comments = vec![format!("{SAMPLES_TAKEN}{}", rows.samples)];
         comments.extend((self.lost != 0).then(|| format!("{SAMPLES_LOST}{}", self.lost)));
@@ -71,13 +52,13 @@ impl Snapshot {
         };
         let nanos = |duration: Duration| duration.as_nanos() as i64;
         Some(Profile {
-            default_sample_type: Some(types[default].0.into()),
-            period_type: Some(ValueType::new(period.0.0, period.0.1)),
-            period: period.1 as i64,
+            default_sample_type: Some(info.default_type.name.into()),
+            period_type: Some(ValueType::new(name, unit)),
+            period: period as i64,
             time_nanos: self.began.duration_since(UNIX_EPOCH).map_or(0, nanos),
             duration_nanos: nanos(self.elapsed),
             comments,
-            ..profile::build(types, rows, symbols)
+            ..profile::build(&types, rows, symbols)
         })
     }
 

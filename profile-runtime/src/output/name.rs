@@ -18,11 +18,10 @@ pub(super) struct Name {
 /// Whether `output` goes to a file, and not only to the summary, the report or a server.
 pub(crate) fn has_file(plan: &Plan, output: &Output) -> bool {
     plan.files
-        && match output.kind {
-            Kind::Web | Kind::Push => false,
-            Kind::Time | Kind::Memstats => output.target.is_some(),
-            Kind::Mem if plan.mem_limit.is_some() => true,
-            _ => !output.implied,
+        && match &output.kind.info().file {
+            None => false,
+            Some(file) if file.needs_target => output.target.is_some(),
+            Some(_) => !output.implied || output.kind == Kind::Mem && plan.mem_limit.is_some(),
         }
 }
 
@@ -52,13 +51,8 @@ pub(super) fn of(plan: &Plan, output: &Output, owner: Option<&str>) -> io::Resul
 }
 
 fn default_name(kind: Kind, prefix: Option<&str>, owner: Option<&str>) -> String {
-    let (tail, short) = match kind {
-        Kind::Trace => (".trace".into(), "trace"),
-        Kind::Report => (".html".into(), "html"),
-        Kind::Time => ("_time.json".into(), "time.json"),
-        Kind::Memstats => ("_memstats.jsonl".into(), "memstats.jsonl"),
-        _ => (format!("_{kind}.pprof"), kind.name()),
-    };
+    let file = kind.info().file.as_ref();
+    let (tail, short) = file.map_or(("", ""), |it| (it.suffix, it.short_suffix));
     match prefix {
         Some(prefix) => format!("{prefix}.{{pid}}.{short}"),
         None => format!(

@@ -62,13 +62,7 @@ impl Series {
     pub(super) fn request(&mut self, kind: Kind, mut profile: Profile) -> Vec<u8> {
         self.drop_unbounded_labels(&mut profile);
         let profile = pprof::write(&shrink::to_limits(&profile));
-        let name = match kind {
-            Kind::Cpu => "process_cpu",
-            Kind::Mem => "memory",
-            Kind::Lock => "mutex",
-            Kind::Threads => "goroutine",
-            other => other.name(),
-        };
+        let name = kind.info().profile.as_ref().map_or("", |it| it.push_name);
         let mut request = Vec::new();
         request.message(1, &|series| {
             let labels = self.labels.iter().map(|(key, value)| (&**key, &**value));

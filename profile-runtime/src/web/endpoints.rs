@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use profiled_format::{Profile, escape, html, pprof, sort, text};
-use profiled_spec::{Kind, Plan};
+use profiled_spec::{Kind, Plan, Scrape, profiles};
 
 use super::index;
 use super::message::{Request, Response};
@@ -18,9 +18,6 @@ use crate::trace::Stream;
 use crate::{go, lock, output, say};
 
 pub(crate) const ROOT: &str = "/debug/pprof/";
-
-/// The kinds that are recorded for as long as the server runs.
-const CUMULATIVE: [Kind; 3] = [Kind::Mem, Kind::Lock, Kind::Block];
 
 /// The defaults of `seconds`.
 const PROFILE_TIME: Duration = Duration::from_secs(30);
@@ -51,12 +48,12 @@ pub(crate) struct Endpoints {
 
 impl Endpoints {
     pub(crate) fn open(plan: &Plan) -> io::Result<Self> {
-        let wants = Wants::new(plan, CUMULATIVE);
+        let wants = Wants::new(plan, scraped(Scrape::Cumulative));
         let endpoints = Self {
             plan: plan.clone(),
             scope: wants.scope,
             cumulative: Tap::open(wants, None)?,
-            threads: Tap::open(Wants::new(plan, [Kind::Threads]), None)?,
+            threads: Tap::open(Wants::new(plan, scraped(Scrape::Instant)), None)?,
             traces: Arc::default(),
             warned: Mutex::default(),
         };
@@ -88,15 +85,11 @@ impl Endpoints {
     }
 
     fn profile(&self, name: &str, request: &Request, wait: Wait<'_>) -> Outcome<Response> {
-        let kind = match name {
-            "profile" => Kind::Cpu,
-            "wall" => Kind::Wall,
-            "heap" | "allocs" => Kind::Mem,
-            "mutex" => Kind::Lock,
-            "block" => Kind::Block,
-            "goroutine" => Kind::Threads,
-            _ => return Err(unknown(&request.path)),
-        };
+        let found = profiles().find_map(|(kind, info)| {
+            let endpoint = info.endpoints.iter().find(|it| it.name == name)?;
+            Some((kind, info.scrape, endpoint))
+        });
+        let (kind, scrape, endpoint) = found.ok_or_else(|| unknown(&request.path))?;
         if !capture::can_record(kind) {
             let message = format!("`{kind}` can't be recorded here: {}", capture::LINUX_ONLY);
             return Err(Response::error(404, &message));
@@ -106,24 +99,24 @@ impl Endpoints {
             let missing = || Response::error(500, &format!("`{kind}` can't be recorded here"));
             go::profile(snapshot, kind, self.plan.symbols).ok_or_else(missing)
         };
-        let mut profile = match (CUMULATIVE.contains(&kind), seconds) {
-            (true, Some(time)) => {
+        let mut profile = match (scrape, seconds) {
+            (Scrape::Cumulative, Some(time)) => {
                 let earlier = self.cumulative.snapshot();
                 stay(wait, time)?;
                 of(&self.cumulative.snapshot().since(&earlier))?
             }
-            (true, None) => timeless(of(&self.cumulative.snapshot())?),
-            (false, _) if kind == Kind::Threads => {
+            (Scrape::Cumulative, None) => timeless(of(&self.cumulative.snapshot())?),
+            (Scrape::Instant, _) => {
                 seconds.map_or(Ok(()), |time| stay(wait, time))?;
                 timeless(of(&self.threads.snapshot())?)
             }
-            (false, _) => {
+            (Scrape::Interval, _) => {
                 let time = seconds.unwrap_or(PROFILE_TIME);
                 of(&self.record(&[kind], None, time, wait)?)?
             }
         };
-        if name == "heap" {
-            profile.default_sample_type = Some("inuse_space".into());
+        if let Some(sample_type) = endpoint.opens_on {
+            profile.default_sample_type = Some(sample_type.name.into());
         }
         Ok(if request.wants_text() {
             Response::text(text::write(&profile))
@@ -134,7 +127,8 @@ impl Endpoints {
 
     fn report(&self, request: &Request, wait: Wait<'_>) -> Outcome<Response> {
         let time = request.seconds()?.unwrap_or(REPORT_TIME);
-        let recent = self.record(&[Kind::Cpu, Kind::Wall, Kind::Time], None, time, wait)?;
+        let kinds = Vec::from_iter(scraped(Scrape::Interval).chain([Kind::Time]));
+        let recent = self.record(&kinds, None, time, wait)?;
         let cumulative = self.cumulative.snapshot();
         let profiles: Vec<_> = Kind::PROFILES
             .iter()
@@ -206,6 +200,11 @@ impl Endpoints {
             }
         }
     }
+}
+
+/// The kinds whose scrapes cover that time.
+fn scraped(scrape: Scrape) -> impl Iterator<Item = Kind> {
+    profiles().filter_map(move |(kind, info)| (info.scrape == scrape).then_some(kind))
 }
 
 /// Go's protocol: addresses joined by `+`, in the body or as the query.

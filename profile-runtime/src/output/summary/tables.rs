@@ -2,52 +2,48 @@
 
 use profiled_format::places::{self, Grain, Place};
 use profiled_format::{Origin, Profile, top, units};
-use profiled_spec::Kind;
+use profiled_spec::{Kind, SampleType};
 
 use super::page::{Page, Row};
 use super::sections::index;
 
-const MOST_FUNCTIONS: usize = 10;
-const MOST_PLACES: usize = 5;
-const LEAST_SHARE: f64 = 0.005;
+const MAX_FUNCTIONS: usize = 10;
+const MAX_PLACES: usize = 5;
+const MIN_SHARE: f64 = 0.005;
 
-/// A column's title, and its sample type.
-type Column = (&'static str, &'static str);
-
-const ALLOCATED: [Column; 2] = [("allocated", "alloc_space"), ("objects", "alloc_objects")];
-const LIVE: [Column; 2] = [("live", "inuse_space"), ("objects", "inuse_objects")];
-const PEAK: [Column; 1] = [("at peak", "peak_space")];
-const WAITS: [Column; 2] = [("time", "delay"), ("waits", "contentions")];
+const ALLOCATED: [SampleType; 2] = [SampleType::ALLOC_SPACE, SampleType::ALLOC_OBJECTS];
+const LIVE: [SampleType; 2] = [SampleType::INUSE_SPACE, SampleType::INUSE_OBJECTS];
 
 /// `of_leaks` says that the reader has asked what is live.
 pub(super) fn of(page: &mut Page, kind: Kind, profile: &Profile, of_leaks: bool) {
-    let tables = |grain| Tables {
+    let info = kind.info().profile.as_ref();
+    let Some((info, title)) = info.and_then(|it| Some((it, it.place_title?))) else {
+        return;
+    };
+    // Where `memcpy` or `HashMap` comes first, the reader needs to know who called it.
+    if kind == Kind::Cpu && functions(page, profile) {
+        return;
+    }
+    let grain = match kind {
+        Kind::Cpu => Grain::Functions,
+        Kind::Mem | Kind::Lock => Grain::Lines,
+        _ => Grain::Calls,
+    };
+    let tables = Tables {
         profile,
         places: places::of(profile, grain),
         is_estimated: kind == Kind::Mem && profile.period > 1,
-        names_threads: matches!(kind, Kind::Lock | Kind::Block | Kind::Wall),
+        names_threads: !matches!(kind, Kind::Cpu | Kind::Mem),
     };
-    match kind {
-        // Where `memcpy` or `HashMap` comes first, the reader needs to know who called it.
-        Kind::Cpu if !functions(page, profile) => {
-            tables(Grain::Functions).add(page, &[("time", "cpu")], "called from");
-        }
-        Kind::Mem => {
-            let tables = tables(Grain::Lines);
-            let order: [&[Column]; 2] = if of_leaks {
-                [&LIVE, &PEAK]
-            } else {
-                [&ALLOCATED, &LIVE]
-            };
-            for columns in order {
-                tables.add(page, columns, "allocated by");
-            }
-        }
-        Kind::Lock => tables(Grain::Lines).add(page, &WAITS, "held by"),
-        Kind::Block => tables(Grain::Calls).add(page, &WAITS, "waiting in"),
-        Kind::Wall => tables(Grain::Calls).add(page, &[("time", "wall")], "spent in"),
-        _ => {}
-    }
+    let others = info.sample_types.iter().copied();
+    let others = others.filter(|&it| it != info.default_type && it != SampleType::SAMPLES);
+    let all = Vec::from_iter([info.default_type].into_iter().chain(others));
+    let columns: &[&[SampleType]] = match kind {
+        Kind::Mem if of_leaks => &[&LIVE, &[SampleType::PEAK_SPACE]],
+        Kind::Mem => &[&ALLOCATED, &LIVE],
+        _ => &[&all],
+    };
+    columns.iter().for_each(|it| tables.add(page, it, title));
 }
 
 /// Adds the functions that took the most CPU time, and says whether the first is the program's own.
@@ -64,8 +60,8 @@ fn functions(page: &mut Page, profile: &Profile) -> bool {
             name: places::brief(&it.name),
         }
     };
-    let rows = top.rows.iter().take(MOST_FUNCTIONS).map(row);
-    let rows: Vec<_> = rows.filter(|it| it.share >= LEAST_SHARE).collect();
+    let rows = top.rows.iter().take(MAX_FUNCTIONS).map(row);
+    let rows: Vec<_> = rows.filter(|it| it.share >= MIN_SHARE).collect();
     page.table(&["self", "total", "samples", "function"], &rows);
     let first = top.rows.first();
     first.is_none_or(|it| it.role.origin == Origin::Own)
@@ -81,12 +77,12 @@ struct Tables<'a> {
 
 impl Tables<'_> {
     /// Adds the places that have the most of the first column.
-    fn add(&self, page: &mut Page, columns: &[Column], place_title: &str) {
-        let first = index(self.profile, columns[0].1);
+    fn add(&self, page: &mut Page, columns: &[SampleType], place_title: &str) {
+        let first = index(self.profile, columns[0].name);
         let total = self.profile.total(first);
         let row = |place: &Place| {
             let mut cells = vec![units::percent(place.values[first], total)];
-            cells.extend(columns.iter().map(|it| self.cell(place, it.1)));
+            cells.extend(columns.iter().map(|it| self.cell(place, it.name)));
             let threads = match &place.threads[..] {
                 [only] if self.names_threads => format!(", on {only}"),
                 [first, more @ ..] if self.names_threads => {
@@ -101,10 +97,10 @@ impl Tables<'_> {
             }
         };
         let ranked = places::ranked(&self.places, first);
-        let rows = ranked.into_iter().take(MOST_PLACES).map(row);
-        let rows: Vec<_> = rows.filter(|it| it.share >= LEAST_SHARE).collect();
+        let rows = ranked.into_iter().take(MAX_PLACES).map(row);
+        let rows: Vec<_> = rows.filter(|it| it.share >= MIN_SHARE).collect();
         let mut titles = vec!["share"];
-        titles.extend(columns.iter().map(|it| it.0).chain([place_title]));
+        titles.extend(columns.iter().map(|it| it.column).chain([place_title]));
         page.table(&titles, &rows);
     }
 
