@@ -40,7 +40,7 @@ impl Recording {
     pub fn pprof(&self, kind: Kind) -> Option<Vec<u8>> {
         #[cfg(recording)]
         if let Some(profile) = self.profile(kind) {
-            let _own = crate::capture::own_work();
+            let _own = crate::thread_state::own_work();
             return Some(profiled_format::pprof::write(profile));
         }
         None

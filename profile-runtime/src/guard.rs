@@ -7,10 +7,10 @@ use std::{env, fmt};
 use profiled_spec::{Config, Plan};
 
 #[cfg(recording)]
-use crate::capture::{in_forked_child, own_work};
-#[cfg(recording)]
 use crate::recording::{self, Live};
 use crate::{Error, Recording, say};
+#[cfg(recording)]
+use crate::{sys::in_forked_child, thread_state::own_work};
 
 /// Starts recording what `config` names, until the [`Guard`] is dropped or the process ends.
 ///
@@ -97,7 +97,7 @@ fn is_silenced() -> bool {
 
 fn spec_from_environment() -> Option<String> {
     #[cfg(recording)]
-    if crate::capture::os::is_privileged() {
+    if crate::sys::os::is_privileged() {
         return None;
     }
     let spec = env::var_os("PROFILED")?.to_string_lossy().into_owned();
@@ -139,7 +139,7 @@ impl Guard {
         #[cfg(recording)]
         for live in self.recordings.iter().filter(|_| !in_forked_child()) {
             let _own = own_work();
-            result = result.and(live.flush(crate::output::Stage::Unfinished));
+            result = result.and(live.flush(crate::sink::file::Stage::Unfinished));
         }
         result
     }

@@ -1,41 +1,58 @@
 //! The recordings, collectors and outputs of the profiled crate.
+//!
+//! The modules below are layers, from the lowest up. Each imports only those declared before it.
 
-#[cfg(all(recording, windows, target_env = "gnu"))]
-#[path = "capture/windows/keys.rs"]
-#[macro_use]
-mod keys;
+#![deny(unsafe_code)]
 
-#[path = "capture/alloc.rs"]
-mod alloc;
 #[cfg(recording)]
-mod capture;
-#[cfg(recording)]
-mod collect;
-#[cfg(recording)]
-pub mod ecosystem;
+#[cfg_attr(all(windows, target_env = "gnu"), macro_use)]
+#[allow(unsafe_code)]
+mod sys;
+
+mod say;
+
 mod error;
-mod finished;
+
 #[cfg(recording)]
-mod go;
-mod guard;
-#[cfg(not(recording))]
-mod idle;
-mod labeled;
+#[allow(unsafe_code)]
+mod thread_state;
+
+#[cfg(recording)]
+#[allow(unsafe_code)]
+mod capture;
+
+#[allow(unsafe_code)]
+mod alloc;
+
 #[cfg(recording)]
 mod mark;
+
 #[cfg(recording)]
-mod output;
-#[cfg(all(recording, feature = "push"))]
-mod push;
+mod collect;
+
+#[cfg(recording)]
+mod budget;
+
+#[cfg(recording)]
+mod sink;
+
 #[cfg(recording)]
 mod recording;
-mod say;
+
+mod finished;
+
+mod guard;
+
+mod labeled;
+
 #[cfg(recording)]
 mod site;
+
+#[cfg(not(recording))]
+mod idle;
+
 #[cfg(recording)]
-mod trace;
-#[cfg(recording)]
-mod web;
+pub mod ecosystem;
 
 pub use alloc::Alloc;
 pub use error::Error;
@@ -46,11 +63,13 @@ pub use labeled::{Labeled, LabeledFuture};
 /// What the macros' expansions call. Not for use by hand.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(recording)]
+    pub use crate::budget::Budget;
     pub use crate::guard::{main_guard, start_lenient};
     #[cfg(not(recording))]
     pub use crate::idle::*;
     #[cfg(recording)]
-    pub use crate::mark::{Block, Budget, Mark, carried};
+    pub use crate::mark::{Block, Mark, carried};
     #[cfg(recording)]
     pub use crate::site::Site;
 }

@@ -35,7 +35,7 @@ fn logged(level: log::Level, text: &str) -> bool {
 
 fn print(text: &str) {
     #[cfg(recording)]
-    let mut out = crate::capture::files::Stderr;
+    let mut out = crate::sys::files::Stderr;
     #[cfg(not(recording))]
     let mut out = std::io::stderr();
     let _ = out.write_all(text.as_bytes());

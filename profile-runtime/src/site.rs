@@ -4,9 +4,10 @@ use std::pin::Pin;
 use std::sync::OnceLock;
 use std::task::{Context, Poll};
 
-use crate::capture::{in_forked_child, own_work};
 use crate::guard::plans_despite;
 use crate::recording::{Active, Calls};
+use crate::sys::in_forked_child;
+use crate::thread_state::own_work;
 
 /// The `static` behind a function whose attribute names collectors. It starts at the first call.
 pub struct Site {

@@ -2,12 +2,12 @@
 //!
 //! Sending runs in signal handlers and hooks: it never allocates, locks or waits.
 
-use super::gate::{self, Gates};
-use super::local::{Local, ThreadName};
 use super::queue::QUEUE;
-use super::record::Record;
 use super::unwind::Walk;
-use super::word::{join, split};
+use crate::sys::word::{join, split};
+use crate::thread_state::gate::{self, Gates};
+use crate::thread_state::local::{Local, ThreadName};
+use crate::thread_state::record::Record;
 
 /// What took a CPU sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,13 +38,13 @@ pub enum Waitable {
     NoLock,
 }
 
-/// `cpu_ns` is a reading of the thread's CPU clock; `ticks` are those of [`super::clock::ticks`].
+/// `cpu_ns` is a reading of the thread's CPU clock; `ticks` are those of [`crate::sys::clock::ticks`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum What {
-    /// Sampling of the thread begins. `lineage` tells where it was spawned, if that was seen.
+    /// Sampling of the thread begins. `spawn_site` tells where it was spawned, if that was seen.
     Armed {
         cpu_ns: u64,
-        lineage: u64,
+        spawn_site: u64,
     },
     Cpu {
         cpu_ns: u64,
@@ -93,11 +93,11 @@ pub struct Context {
 
 impl Context {
     pub fn current(local: &Local) -> Self {
-        Self::new(local.tid(), local.name(), local.record.get())
+        Self::new(local.tid(), local.name(), local.adopted_record())
     }
 
     pub fn of(tid: u32, thread: ThreadName) -> Self {
-        Self::new(tid, thread, super::record::of(tid))
+        Self::new(tid, thread, crate::thread_state::record_of(tid))
     }
 
     /// Its gates as they are now, given that its thread has not run.
@@ -142,7 +142,7 @@ const WAITABLES: [Waitable; 5] = [
 impl What {
     fn encode(self) -> (u8, [u64; 3]) {
         match self {
-            Self::Armed { cpu_ns, lineage } => (0, [cpu_ns, lineage, 0]),
+            Self::Armed { cpu_ns, spawn_site } => (0, [cpu_ns, spawn_site, 0]),
             Self::Cpu {
                 cpu_ns,
                 period_ns,
@@ -169,7 +169,7 @@ impl What {
         Some(match tag {
             0 => Self::Armed {
                 cpu_ns: a,
-                lineage: b,
+                spawn_site: b,
             },
             1 => Self::Cpu {
                 cpu_ns: a,
@@ -224,7 +224,7 @@ impl<'a> Event<'a> {
             (split(context.thread.0), split(context.gates));
         let flags = u64::from(walk.complete) << 8 | u64::from(tag);
         let head = [
-            u64::from(walk.era) << 32 | flags,
+            u64::from(walk.generation) << 32 | flags,
             a,
             b,
             c,
@@ -270,7 +270,7 @@ impl<'a> Event<'a> {
             walk: Walk {
                 frames,
                 complete: flags >> 8 & 1 == 1,
-                era: (flags >> 32) as u32,
+                generation: (flags >> 32) as u32,
             },
         })
     }

@@ -2,15 +2,14 @@
 //!
 //! Writers run in signal handlers and hooks: they only use atomics and the futex system call.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU64, Ordering::*};
 use std::time::Duration;
 
-use super::{clock, os, own_work};
+use super::backpressure::{DRAIN, Stall};
+use crate::sys::notify::wait_until;
 
 /// 8 MiB of address space. An empty queue starts again from the front, so little of it is touched.
 pub static QUEUE: Queue<{ 1 << 20 }> = Queue::new();
-/// Wakes the drain thread.
-pub static BELL: Bell = Bell::new();
 /// Events that found no room, since the reader last looked.
 pub static LOST: AtomicU64 = AtomicU64::new(0);
 
@@ -83,7 +82,7 @@ impl<const WORDS: usize> Queue<WORDS> {
         }
         self.word(start).store(length.into(), Release);
         if start.wrapping_sub(tail) >= WAKE_AT {
-            BELL.ring();
+            DRAIN.notify();
         }
         true
     }
@@ -125,65 +124,6 @@ impl<const WORDS: usize> Queue<WORDS> {
     pub fn wait_for_room(&self) {
         static STALL: Stall = Stall::new();
         STALL.wait_until(|| self.backlog() < WORDS / 2);
-    }
-}
-
-/// Polls `done` for up to `limit`, and returns its last answer.
-pub fn wait_until(limit: Duration, done: impl Fn() -> bool) -> bool {
-    const STEP: Duration = Duration::from_micros(100);
-    let mut deadline = None;
-    while !done() {
-        let now = clock::now_ns();
-        if now > *deadline.get_or_insert(now + limit.as_nanos() as u64) {
-            return false;
-        }
-        os::nap(STEP);
-    }
-    true
-}
-
-/// Makes the program wait for the drain thread, but only once if that thread is stuck.
-pub struct Stall(AtomicBool);
-
-impl Stall {
-    pub const fn new() -> Self {
-        Self(AtomicBool::new(false))
-    }
-
-    /// Whether there is room now.
-    pub fn wait_until(&self, has_room: impl Fn() -> bool) -> bool {
-        let stuck = self.0.load(Relaxed);
-        let room = has_room()
-            || !stuck && {
-                BELL.ring();
-                wait_until(Duration::from_secs(1), has_room)
-            };
-        if stuck == room {
-            self.0.store(!room, Relaxed);
-        }
-        room
-    }
-}
-
-/// Wakes one sleeping thread, from anywhere.
-pub struct Bell(AtomicU32);
-
-impl Bell {
-    pub const fn new() -> Self {
-        Self(AtomicU32::new(0))
-    }
-
-    pub fn ring(&self) {
-        if self.0.load(Relaxed) == 0 && self.0.swap(1, Release) == 0 {
-            os::wake(&self.0);
-        }
-    }
-
-    /// Returns once the bell has been rung or `timeout` has passed.
-    pub fn wait(&self, timeout: Duration) {
-        let _own = own_work();
-        os::wait_while_zero(&self.0, timeout);
-        self.0.swap(0, AcqRel);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a look at a thread finds.
 
 /// The deepest stack that is kept whole. Of a deeper one, the leaf end is kept.
-pub(super) const MOST_FRAMES: usize = 512;
+pub(super) const MAX_FRAMES: usize = 512;
 
 /// A stack, leaf first. Callers' addresses point into their call instructions.
 #[derive(Clone, Copy)]
@@ -9,8 +9,8 @@ pub struct Walk<'a> {
     pub frames: &'a [u64],
     /// Whether it reaches the thread's root.
     pub complete: bool,
-    /// See [`super::modules::Atlas`].
-    pub era: u32,
+    /// See [`crate::sys::module_map::ModuleMap`].
+    pub generation: u32,
 }
 
 impl Walk<'_> {
@@ -18,7 +18,7 @@ impl Walk<'_> {
     pub const NONE: Self = Self {
         frames: &[],
         complete: false,
-        era: 0,
+        generation: 0,
     };
     /// The thread was doing the profiler's work.
     pub const OWN_WORK: Self = Self {

@@ -4,9 +4,9 @@ use profiled_format::timeline::{Edge, Task};
 
 use super::share::Share;
 use super::trace::TraceEvent;
-use crate::capture::clock::Moment;
 use crate::mark::edges::{self, Entry};
 use crate::mark::{counts, slots};
+use crate::sys::clock::Moment;
 
 #[derive(Default)]
 pub struct Calls {

@@ -10,11 +10,13 @@ use super::Wants;
 use super::hub::{self, WATCHER};
 use super::share::Share;
 use super::wall::{self, Watcher};
-use super::worker::Worker;
-use crate::capture::queue::{BELL, Bell};
-use crate::capture::{self, clock, cpu, heap, hooks, unwind};
+use crate::capture::backpressure::DRAIN;
+use crate::capture::{self, cpu, heap, hooks, unwind};
 use crate::lock;
 use crate::mark::{mode, pace};
+use crate::sys::clock;
+use crate::sys::notify::Notify;
+use crate::thread_state::Worker;
 
 const ADD_WRAPPER: &str = "Rust's allocations can't be seen; add `#[global_allocator] static A: \
     profiled::Alloc = profiled::Alloc::new(std::alloc::System);`, with your own allocator in the \
@@ -117,7 +119,7 @@ impl Control {
         };
         let mut warnings = Vec::new();
         if wants.needs_cpu() && wants.hooks {
-            self.sees_births = hooks::births::install().is_ok();
+            self.sees_births = hooks::thread_start::install().is_ok();
             if !self.sees_births && !std::mem::replace(&mut self.has_told_of_births, true) {
                 warnings.push(format!(
                     "short-lived threads will show as [unsampled]: {why}"
@@ -138,7 +140,7 @@ impl Control {
         let mut warnings = Vec::new();
         let asks_memory = wants.has(Kind::Mem) || wants.has(Kind::Memstats);
         if (wants.needs_heap() || wants.has(Kind::Time))
-            && !heap::reach_allocator(wants.hooks)
+            && !capture::reach_allocator(wants.hooks)
             && asks_memory
         {
             warnings.push(ADD_WRAPPER.into());
@@ -161,6 +163,7 @@ impl Control {
         set_mode_of_marks(&hub.shares);
         drop(hub);
 
+        hooks::FOLLOWING.store(demand.is_recording, Relaxed);
         let before = std::mem::replace(&mut self.running, demand);
         // Without the hook, new threads have to be looked for.
         let seeks_threads = demand.hz.is_some() && !self.sees_births;
@@ -175,12 +178,12 @@ impl Control {
             2000
         };
         if every_ms < DRAIN_EVERY_MS.swap(every_ms, Relaxed) && self.drain.is_some() {
-            BELL.ring();
+            DRAIN.notify();
         }
         if demand.is_recording && self.drain.is_none() {
             self.drain = Worker::start(
                 "profiled-drain",
-                &BELL,
+                &DRAIN,
                 Duration::from_millis(every_ms),
                 drain_chore(),
             )
@@ -209,7 +212,7 @@ impl Control {
     }
 
     fn retune_wall(&mut self, hz: Option<u32>) {
-        static WALL_BELL: Bell = Bell::new();
+        static WALL_WAKE: Notify = Notify::new();
         self.wall = None;
         let Some(hz) = hz else {
             return *lock(&WATCHER) = None;
@@ -222,7 +225,7 @@ impl Control {
             hub::look_at_threads(false);
             wall::pause(period, began.elapsed())
         };
-        self.wall = Worker::start("profiled-wall", &WALL_BELL, period, Box::new(look)).ok();
+        self.wall = Worker::start("profiled-wall", &WALL_WAKE, period, Box::new(look)).ok();
     }
 }
 
@@ -252,14 +255,14 @@ struct CoarseClock(Option<Worker>);
 
 impl CoarseClock {
     fn start() -> Option<Self> {
-        static CLOCK_BELL: Bell = Bell::new();
+        static CLOCK_WAKE: Notify = Notify::new();
         let step = || {
             pace::set_coarse_clock(Some(clock::ticks()));
             pace::COARSE_STEP
         };
         let worker = Worker::start(
             "profiled-clock",
-            &CLOCK_BELL,
+            &CLOCK_WAKE,
             Duration::ZERO,
             Box::new(step),
         );
@@ -279,10 +282,30 @@ pub fn count_allocations() -> Result<(), &'static str> {
     static IS_SEEN: OnceLock<bool> = OnceLock::new();
     let is_seen = IS_SEEN.get_or_init(|| {
         let mut control = get();
-        capture::prepare();
+        prepare();
         control.has_budgets = true;
         control.retune();
-        heap::reach_allocator(true)
+        capture::reach_allocator(true)
     });
     if *is_seen { Ok(()) } else { Err(ADD_WRAPPER) }
+}
+
+/// Readies what every collector needs. Starts no thread and installs no handler.
+pub fn prepare() {
+    extern "C" fn forget_in_child() {
+        heap::forget_in_child();
+        hooks::waits::record(None);
+        mode::set(0);
+    }
+    crate::thread_state::ON_EXIT.get_or_init(|| {
+        clock::calibrate();
+        crate::sys::fork::watch(forget_in_child);
+        crate::sys::modules::stay_loaded();
+        |local| {
+            heap::publish_counts(local);
+            crate::mark::thread_exits();
+            cpu::thread_exits(local);
+        }
+    });
+    capture::follow_loader();
 }

@@ -11,14 +11,15 @@ use rustc_hash::FxHashMap;
 use super::rows::{Detail, Rows, Table};
 use super::stack::{PROFILER, Stack, UNSAMPLED};
 use crate::capture::event::{Context, Engine};
-use crate::capture::{clock, own_threads_cpu_ns};
+use crate::sys::clock;
+use crate::thread_state::own_threads_cpu_ns;
 
 /// How much CPU time an event accounts for.
 #[derive(Clone, Copy)]
 pub struct Weight {
     pub ns: u64,
-    /// Nonzero if this is a loose end of a thread with that lineage.
-    pub lineage: u64,
+    /// Nonzero if this is a loose end of a thread with that spawn_site.
+    pub spawn_site: u64,
 }
 
 /// What an exited thread's samples left unexplained. It is negative where a perf sample, which
@@ -26,13 +27,13 @@ pub struct Weight {
 #[derive(Clone, Copy)]
 pub struct Balance {
     ns: i64,
-    lineage: u64,
+    spawn_site: u64,
 }
 
 struct Thread {
     /// The reading of its CPU clock up to which all is accounted for.
     accounted: u64,
-    lineage: u64,
+    spawn_site: u64,
     has_ticked: bool,
     /// Its latest sample's ticks and stack.
     latest: Option<(u64, Arc<Stack>)>,
@@ -43,12 +44,12 @@ struct Thread {
 pub struct Clocks(FxHashMap<u32, Thread>);
 
 impl Clocks {
-    pub fn arm(&mut self, tid: u32, cpu_ns: u64, lineage: u64) {
+    pub fn arm(&mut self, tid: u32, cpu_ns: u64, spawn_site: u64) {
         self.0.insert(
             tid,
             Thread {
                 accounted: cpu_ns,
-                lineage,
+                spawn_site,
                 has_ticked: false,
                 latest: None,
             },
@@ -71,17 +72,20 @@ impl Clocks {
         let owed = cpu_ns as i64 - thread.accounted as i64;
         let weight = match engine {
             // Its own clock runs on while a virtual machine is held up, which the thread's doesn't.
-            Engine::Perf if owed < -2 * period_ns as i64 => Weight { ns: 0, lineage: 0 },
+            Engine::Perf if owed < -2 * period_ns as i64 => Weight {
+                ns: 0,
+                spawn_site: 0,
+            },
             Engine::Perf | Engine::Counted => Weight {
                 ns: period_ns,
-                lineage: 0,
+                spawn_site: 0,
             },
             // Beside a perf event, what is owed is the time in the kernel, which that never sees.
             Engine::Timer | Engine::KernelTick => {
                 let is_first = !std::mem::replace(&mut thread.has_ticked, true);
                 Weight {
                     ns: owed.max(0) as u64,
-                    lineage: if is_first { thread.lineage } else { 0 },
+                    spawn_site: if is_first { thread.spawn_site } else { 0 },
                 }
             }
         };
@@ -90,10 +94,10 @@ impl Clocks {
     }
 
     pub fn exit(&mut self, tid: u32, cpu_ns: u64) -> Option<Balance> {
-        let thread = self.0.remove(&tid).filter(|it| it.lineage != 0)?;
+        let thread = self.0.remove(&tid).filter(|it| it.spawn_site != 0)?;
         Some(Balance {
             ns: cpu_ns as i64 - thread.accounted as i64,
-            lineage: thread.lineage,
+            spawn_site: thread.spawn_site,
         })
     }
 
@@ -129,23 +133,23 @@ impl CpuShare {
     /// `count` is below 1 where the collector samples faster than this tap asked.
     pub fn sample(&mut self, stack: &Arc<Stack>, weight: Weight, count: f64) {
         self.table.samples += 1;
-        if weight.lineage == 0 {
+        if weight.spawn_site == 0 {
             return self.table.add(stack, Detail::None, count, weight.ns as f64);
         }
         self.table.add(stack, Detail::None, count, 0.0);
         *self
-            .add_loose_end(weight.lineage, weight.ns as i64)
+            .add_loose_end(weight.spawn_site, weight.ns as i64)
             .first_samples
             .entry(stack.clone())
             .or_default() += 1;
     }
 
     pub fn exit(&mut self, balance: Balance) {
-        self.add_loose_end(balance.lineage, balance.ns);
+        self.add_loose_end(balance.spawn_site, balance.ns);
     }
 
-    fn add_loose_end(&mut self, lineage: u64, ns: i64) -> &mut LooseEnds {
-        let ends = self.loose_ends.entry(lineage).or_default();
+    fn add_loose_end(&mut self, spawn_site: u64, ns: i64) -> &mut LooseEnds {
+        let ends = self.loose_ends.entry(spawn_site).or_default();
         ends.ns += ns;
         ends
     }

@@ -9,7 +9,7 @@ use super::rows::{Detail, InOrder, Row, Rows};
 use super::stack::Stack;
 
 /// Points of memory over time that are kept; a longer run keeps them further apart.
-const MOST_POINTS: usize = 2000;
+const MAX_POINTS: usize = 2000;
 const CLOSEST_POINTS_NS: u64 = 2_000_000;
 
 /// The heap since a tap was opened. `live_bytes` and `peak_bytes` are estimates from the samples.
@@ -125,7 +125,7 @@ impl HeapShare {
         if at_ns <= last || !must && at_ns - last < self.point_spacing_ns.max(CLOSEST_POINTS_NS) {
             return None;
         }
-        if self.points.len() >= MOST_POINTS {
+        if self.points.len() >= MAX_POINTS {
             let higher = |pair: &[MemoryPoint]| pair.iter().copied().max_by_key(|it| it.live_bytes);
             self.points = self.points.chunks(2).filter_map(higher).collect();
             self.point_spacing_ns = (at_ns - self.points[0].at_ns) / self.points.len() as u64;

@@ -12,7 +12,7 @@ use super::stack::Stack;
 use crate::capture::event::Waitable;
 
 /// Releases that are remembered. A wait longer than they reach back goes to the oldest in its chain.
-const MOST_RELEASES: usize = 1 << 14;
+const MAX_RELEASES: usize = 1 << 14;
 
 struct Release {
     ticks: u64,
@@ -36,9 +36,9 @@ pub struct Holders {
 
 impl Holders {
     pub fn released(&mut self, tid: u32, on: u64, ticks: u64, stack: Arc<Stack>) {
-        if self.releases.len() == MOST_RELEASES {
-            self.releases.drain(..MOST_RELEASES / 2);
-            self.first += MOST_RELEASES as u64 / 2;
+        if self.releases.len() == MAX_RELEASES {
+            self.releases.drain(..MAX_RELEASES / 2);
+            self.first += MAX_RELEASES as u64 / 2;
             self.latest_by_address
                 .retain(|_, number| *number >= self.first);
             self.waker_by_thread

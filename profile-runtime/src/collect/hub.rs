@@ -7,16 +7,16 @@ use std::time::Duration;
 use super::calls::Calls;
 use super::cpu::Clocks;
 use super::rows::Detail;
-use super::rss_bytes;
 use super::share::Share;
 use super::stack::Stacks;
 use super::waits::{Ledger, TELLING_FRAMES, Wait};
 use super::wall::Watcher;
-use crate::capture::clock::{self, Moment};
 use crate::capture::event::{Context, Event, Waitable, What};
 use crate::capture::queue::{LOST, QUEUE};
 use crate::capture::unwind::Walk;
 use crate::lock;
+use crate::sys::clock::{self, Moment};
+use crate::sys::os::rss_bytes;
 
 /// How late a release may be reported, after the wait that it ended.
 const RELEASE_LAG: Duration = Duration::from_millis(50);
@@ -130,7 +130,7 @@ impl Hub {
         } = *event;
         let takers = self.shares.iter_mut().filter(|it| it.takes(context));
         match what {
-            What::Armed { cpu_ns, lineage } => self.clocks.arm(context.tid, cpu_ns, lineage),
+            What::Armed { cpu_ns, spawn_site } => self.clocks.arm(context.tid, cpu_ns, spawn_site),
             What::Cpu {
                 cpu_ns,
                 period_ns,

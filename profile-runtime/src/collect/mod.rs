@@ -23,10 +23,7 @@ mod trace;
 mod waits;
 mod wall;
 mod wants;
-mod worker;
 
-pub use crate::capture::gate::{Gate, Here, Pass};
-pub use crate::capture::os::rss_bytes;
 pub use control::count_allocations;
 pub use heap::HeapTotals;
 pub use snapshot::Snapshot;
@@ -35,4 +32,3 @@ pub use symbols::{frames, frames_of, names_of};
 pub use tap::Tap;
 pub use trace::{TraceEvent, TraceSink};
 pub use wants::{Scope, Wants};
-pub use worker::Worker;

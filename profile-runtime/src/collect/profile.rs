@@ -8,13 +8,13 @@ use super::Stack;
 use super::rows::{Detail, Row};
 use super::stack::{Head, PROFILER};
 use super::symbols::Names;
-use crate::capture::modules;
+use crate::sys::module_map;
 
 struct Draft {
     builder: Builder,
     names: Names,
     has_names: bool,
-    /// By address and era.
+    /// By address and generation.
     locations: FxHashMap<(u64, u32, Shown), u32>,
     labels: FxHashMap<(Head, Detail), u32>,
 }
@@ -32,7 +32,7 @@ pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile 
         locations: FxHashMap::default(),
         labels: FxHashMap::default(),
     };
-    if let Some(executable) = draft.names.atlas.loaded.first() {
+    if let Some(executable) = draft.names.module_map.loaded.first() {
         draft.builder.mapping(mapping(executable, symbols));
     }
     let (mut locations, mut carried) = (Vec::new(), [0.0; 5]);
@@ -61,7 +61,7 @@ pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile 
     profile
 }
 
-fn mapping(mapping: &modules::Mapping, has_functions: bool) -> Mapping {
+fn mapping(mapping: &module_map::Mapping, has_functions: bool) -> Mapping {
     Mapping {
         start: mapping.range.start,
         limit: mapping.range.end,
@@ -81,20 +81,27 @@ impl Draft {
             locations,
             ..
         } = self;
-        let era = stack.head.era;
+        let generation = stack.head.generation;
         into.clear();
         into.extend(names.root(stack).map(|name| builder.named_location(name)));
         names.sift(stack, |address, shown| {
-            into.push(*locations.entry((address, era, shown)).or_insert_with(|| {
-                let line = |frame: &profiled_symbols::Frame| Line {
-                    function: builder.function(&frame.name, &frame.mangled, &frame.file),
-                    line: frame.line,
-                };
-                let lines: Vec<_> = shown.pick(names.at(address, era)).map(line).collect();
-                let found = names.atlas.find(address, era);
-                let mapping = found.map(|it| builder.mapping(mapping(it, *has_names)));
-                builder.location(mapping, address, &lines)
-            }));
+            into.push(
+                *locations
+                    .entry((address, generation, shown))
+                    .or_insert_with(|| {
+                        let line = |frame: &profiled_symbols::Frame| Line {
+                            function: builder.function(&frame.name, &frame.mangled, &frame.file),
+                            line: frame.line,
+                        };
+                        let lines: Vec<_> = shown
+                            .pick(names.at(address, generation))
+                            .map(line)
+                            .collect();
+                        let found = names.module_map.find(address, generation);
+                        let mapping = found.map(|it| builder.mapping(mapping(it, *has_names)));
+                        builder.location(mapping, address, &lines)
+                    }),
+            );
         });
         if into.is_empty() {
             into.push(builder.named_location(PROFILER));

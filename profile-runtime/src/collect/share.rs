@@ -13,10 +13,10 @@ use super::trace::TraceShare;
 use super::waits::{BlockShare, Unfinished, Wait};
 use super::wall::WallShare;
 use super::{Scope, Snapshot, Stack, TraceEvent, TraceSink, Wants};
-use crate::capture::clock::{self, Moment};
 use crate::capture::cpu::TIMES_SAMPLES;
 use crate::capture::event::Context;
-use crate::capture::gate::Gates;
+use crate::sys::clock::{self, Moment};
+use crate::thread_state::gate::Gates;
 
 pub struct Share {
     pub id: u64,

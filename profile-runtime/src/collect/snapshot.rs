@@ -9,7 +9,7 @@ use super::profile;
 use super::rows::{Detail, Row, Rows};
 use super::symbols::Names;
 use super::waits::is_lock_function;
-use crate::capture::own_work;
+use crate::thread_state::own_work;
 
 /// Holds no lock, and no names yet.
 pub struct Snapshot {
@@ -105,7 +105,7 @@ fn of_locks<'a>(rows: &'a [Row], comments: &mut Vec<String>) -> Vec<&'a Row> {
         let mut frames = waiter
             .frames
             .iter()
-            .map(|&it| names.at(it, waiter.head.era))
+            .map(|&it| names.at(it, waiter.head.generation))
             .peekable();
         nameless |= frames.peek().is_some_and(|it| it.is_empty());
         frames.flatten().any(|it| is_lock_function(&it.name))

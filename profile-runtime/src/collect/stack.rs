@@ -6,13 +6,13 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::capture::event::Context;
-use crate::capture::local::ThreadName;
 use crate::capture::unwind::Walk;
-use crate::capture::word::Word;
 use crate::mark;
+use crate::sys::word::Word;
+use crate::thread_state::local::ThreadName;
 
 /// Distinct stacks that all recordings together may hold. Further ones count as `[other]`.
-const MOST_STACKS: usize = 1 << 20;
+const MAX_STACKS: usize = 1 << 20;
 
 /// Frames that stand for something other than code.
 pub(super) const PROFILER: &str = "[profiler]";
@@ -35,7 +35,7 @@ pub struct Stack {
 pub(super) struct Head {
     /// A frame with only a name, at the root end.
     pub root: Option<&'static str>,
-    pub era: u32,
+    pub generation: u32,
     pub thread: [u8; 16],
     pub mark: u32,
     pub labels: u32,
@@ -67,7 +67,7 @@ impl Head {
         let thread = context.thread.0.to_le_bytes();
         Self {
             root,
-            era: walk.era,
+            generation: walk.generation,
             thread,
             mark: context.mark,
             labels: context.labels,
@@ -79,7 +79,14 @@ impl Stack {
     fn hash_of(head: &Head, frames: &[u64]) -> u64 {
         let thread = u128::from_le_bytes(head.thread);
         let root = head.root.map_or(0, str::len);
-        FxBuildHasher.hash_one((thread, head.era, head.mark, head.labels, root, frames))
+        FxBuildHasher.hash_one((
+            thread,
+            head.generation,
+            head.mark,
+            head.labels,
+            root,
+            frames,
+        ))
     }
 
     fn from_parts(head: Head, frames: &[u64]) -> Arc<Self> {
@@ -141,7 +148,7 @@ impl Stacks {
             }
             key = key.wrapping_add(1);
         }
-        if self.by_hash.len() >= MOST_STACKS {
+        if self.by_hash.len() >= MAX_STACKS {
             return Stack::named(&Context::default(), OTHER);
         }
         let stack = Stack::from_parts(head, walk.frames);

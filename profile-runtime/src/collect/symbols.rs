@@ -9,13 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Stack;
 use crate::capture::event::Context;
-use crate::capture::modules::{self, Atlas, Mapping};
 use crate::capture::unwind::Walk;
-use crate::capture::{self, own_work};
-use crate::lock;
+use crate::sys::module_map::{Mapping, ModuleMap};
+use crate::sys::modules;
+use crate::thread_state::own_work;
+use crate::{capture, lock};
 
 /// Addresses whose names are kept for later profiles. Past this, all are forgotten.
-const MOST_CACHED: usize = 200_000;
+const MAX_CACHED: usize = 200_000;
 
 /// The functions at one address, innermost first.
 struct Inlined {
@@ -32,7 +33,7 @@ static CACHE: Mutex<Vec<(Arc<Mapping>, Cached)>> = Mutex::new(Vec::new());
 /// The names of some stacks' addresses.
 #[derive(Default)]
 pub struct Names {
-    pub atlas: Atlas,
+    pub module_map: ModuleMap,
     by_address: FxHashMap<(u64, u32), Arc<Inlined>>,
 }
 
@@ -40,7 +41,7 @@ impl Names {
     /// With no names at all.
     pub fn none() -> Self {
         Self {
-            atlas: modules::atlas(),
+            module_map: modules::module_map(),
             ..Self::default()
         }
     }
@@ -52,7 +53,7 @@ impl Names {
                 stack
                     .frames
                     .iter()
-                    .map(|&address| (address, stack.head.era)),
+                    .map(|&address| (address, stack.head.generation)),
             );
         }
         Self::of_addresses(wanted)
@@ -60,17 +61,17 @@ impl Names {
 
     fn of_addresses(wanted: FxHashSet<(u64, u32)>) -> Self {
         let Self {
-            atlas,
+            module_map,
             mut by_address,
         } = Self::none();
         let (mut mappings, mut by_mapping) = (Numbered::default(), Vec::new());
-        for (address, era) in wanted {
-            if let Some(mapping) = atlas.find(address, era) {
+        for (address, generation) in wanted {
+            if let Some(mapping) = module_map.find(address, generation) {
                 let at = mappings.number(Arc::as_ptr(mapping)) as usize;
                 if at == by_mapping.len() {
                     by_mapping.push((mapping, Vec::new()));
                 }
-                by_mapping[at].1.push((address, era));
+                by_mapping[at].1.push((address, generation));
             }
         }
         let mut cache = lock(&CACHE);
@@ -96,23 +97,26 @@ impl Names {
             );
         }
         cache.retain(|it| Arc::strong_count(&it.0) > 1);
-        if cache.iter().map(|it| it.1.len()).sum::<usize>() > MOST_CACHED {
+        if cache.iter().map(|it| it.1.len()).sum::<usize>() > MAX_CACHED {
             cache.clear();
         }
-        Self { atlas, by_address }
+        Self {
+            module_map,
+            by_address,
+        }
     }
 
     /// Innermost first; empty if the address has no name.
-    pub fn at(&self, address: u64, era: u32) -> &[Frame] {
+    pub fn at(&self, address: u64, generation: u32) -> &[Frame] {
         self.by_address
-            .get(&(address, era))
+            .get(&(address, generation))
             .map_or(&[], |it| &it.frames)
     }
 
     /// The frame that stands above the stack's outermost, if any. Under `panic = "abort"` rustc gives
     /// C's `main` no unwind table, but a stack that reaches it is whole.
     pub fn root(&self, stack: &Stack) -> Option<&'static str> {
-        let outermost = || self.at(*stack.frames.last()?, stack.head.era).last();
+        let outermost = || self.at(*stack.frames.last()?, stack.head.generation).last();
         let is_whole = || outermost().is_some_and(|it| it.name == "main");
         stack.head.root.filter(|_| !is_whole())
     }
@@ -121,7 +125,7 @@ impl Names {
     pub fn sift(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) {
         let parts = |&address: &u64| {
             self.by_address
-                .get(&(address, stack.head.era))
+                .get(&(address, stack.head.generation))
                 .map_or(&[][..], |it| &it.parts)
         };
         let parts: Vec<_> = stack.frames.iter().map(parts).collect();
@@ -135,7 +139,7 @@ impl Names {
         };
         let mut by_address = Vec::from_iter(self.root(stack).map(|it| vec![named(it.into())]));
         self.sift(stack, |address, shown| {
-            by_address.push(match self.at(address, stack.head.era) {
+            by_address.push(match self.at(address, stack.head.generation) {
                 [] => vec![named(format!("{address:#x}"))],
                 inlined => shown.pick(inlined).cloned().collect(),
             });

@@ -12,8 +12,10 @@ use super::hub::{self, Hub};
 use super::share::Share;
 use super::{HeapTotals, Scope, Snapshot, TraceSink, Wants, control, threads, waits};
 use crate::capture::heap::{self, Alarm};
-use crate::capture::{self, cpu, hooks, in_forked_child, own_work};
+use crate::capture::{self, cpu, hooks};
 use crate::lock;
+use crate::sys::{clock, in_forked_child};
+use crate::thread_state::own_work;
 
 /// Collects from when it is opened until it is dropped. Any number may overlap.
 pub struct Tap {
@@ -39,7 +41,7 @@ impl Tap {
         }
         let (_own, id) = (own_work(), NEXT.fetch_add(1, Relaxed));
         let mut control = control::get();
-        capture::prepare();
+        control::prepare();
         if let Scope::During(gate) = wants.scope {
             gate.cover_process();
             if wants.needs_waits() {
@@ -54,8 +56,8 @@ impl Tap {
         share.set_paused(false);
         if share.heap.is_some() {
             share.note_memory(
-                capture::clock::now_ns(),
-                super::rss_bytes().unwrap_or(0),
+                clock::now_ns(),
+                crate::sys::os::rss_bytes().unwrap_or(0),
                 true,
             );
         }

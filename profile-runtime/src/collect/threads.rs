@@ -9,10 +9,10 @@ use super::stack::{Stack, UNSAMPLED};
 use super::wall::Sight;
 use super::{Scope, Tap, Wants, hub};
 use crate::capture::event::Context;
-use crate::capture::local::{Local, ThreadName};
 use crate::capture::unwind::{self, Activity, Sleepers};
-use crate::capture::{self, clock};
-use crate::mark;
+use crate::sys::clock;
+use crate::thread_state::local::{Local, ThreadName};
+use crate::{mark, thread_state};
 
 /// How long a running thread is given to be sampled, or to fall asleep.
 const PATIENCE: u32 = 100;
@@ -28,8 +28,8 @@ pub fn dump(wants: &Wants) -> Rows {
             values: [1.0, 0.0, 0.0, 0.0, 0.0],
         })
     };
-    capture::wait_until_listed();
-    let contexts = capture::program_threads()
+    thread_state::wait_until_listed();
+    let contexts = thread_state::program_threads()
         .into_iter()
         .map(|tid| Context::of(tid, ThreadName::of(tid)));
     // The calls of a function have all ended by the time that its recording does.

@@ -3,8 +3,9 @@
 use profiled_format::{MarkStats, sort};
 use rustc_hash::FxHashMap;
 
-use crate::capture::clock::to_ns;
-use crate::mark::{self, stats::Sums};
+use crate::mark;
+use crate::sys::clock::to_ns;
+use crate::thread_state::stats::Sums;
 
 #[derive(Default)]
 pub struct TimeShare(FxHashMap<u32, Sums>);

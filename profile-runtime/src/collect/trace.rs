@@ -6,8 +6,8 @@ use profiled_format::timeline::{Edge, Task};
 use rustc_hash::FxHashMap;
 
 use super::Stack;
-use crate::capture::local::ThreadName;
 use crate::lock;
+use crate::thread_state::local::ThreadName;
 
 /// Takes a timeline's events, on whichever thread drains them.
 pub trait TraceSink: Send {
@@ -17,7 +17,7 @@ pub trait TraceSink: Send {
     fn flush(&mut self);
 }
 
-/// Times are those of [`crate::capture::clock::now_ns`], and [`crate::mark::name`] names marks.
+/// Times are those of [`crate::sys::clock::now_ns`], and [`crate::mark::name`] names marks.
 #[derive(Clone, Copy)]
 pub enum TraceEvent<'a> {
     /// Comes before a thread's first event, and may come again.
@@ -91,7 +91,7 @@ impl TraceShare {
         lock(&self.sink).flush();
         if self.threads.len() > 10_000 {
             self.threads
-                .retain(|&tid, _| crate::capture::clock::thread_cpu_ns(tid).is_some());
+                .retain(|&tid, _| crate::sys::clock::thread_cpu_ns(tid).is_some());
         }
     }
 }

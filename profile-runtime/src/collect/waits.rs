@@ -7,9 +7,10 @@ use super::rows::{Detail, Rows, Table};
 use super::share::Share;
 use super::stack::Stack;
 use crate::capture::event::{Context, Waitable};
-use crate::capture::local::ThreadName;
+use crate::capture::hooks;
 use crate::capture::unwind::{Activity, Sleepers, Walk};
-use crate::capture::{clock, hooks, modules};
+use crate::sys::{clock, modules};
+use crate::thread_state::local::ThreadName;
 
 /// How many of a waiter's innermost frames it takes to reach the lock's own, in a debug build.
 pub const TELLING_FRAMES: usize = 9;
@@ -171,8 +172,8 @@ pub struct Unfinished {
 
 /// Looks at each thread that is waiting now.
 pub fn unfinished() -> Vec<Unfinished> {
-    let (mut sleepers, atlas) = (Sleepers::default(), modules::atlas());
-    let ours = atlas.find(unfinished as *const () as u64, u32::MAX);
+    let (mut sleepers, module_map) = (Sleepers::default(), modules::module_map());
+    let ours = module_map.find(unfinished as *const () as u64, u32::MAX);
     let look = |(tid, start)| {
         let (context, mut stack) = (Context::of(tid, ThreadName::of(tid)), None);
         let activity = sleepers.look(tid, &mut |walk| {

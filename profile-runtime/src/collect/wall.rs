@@ -13,10 +13,11 @@ use rustc_hash::FxHashMap;
 use super::rows::{Detail, Rows, Table};
 use super::stack::{Stack, Stacks};
 use crate::capture::event::Context;
-use crate::capture::hooks::births::BIRTHS;
-use crate::capture::local::ThreadName;
+use crate::capture::hooks::thread_start::STARTS_SEEN;
 use crate::capture::unwind::{Activity, Sleepers, Walk};
-use crate::capture::{self, clock};
+use crate::sys::clock;
+use crate::thread_state::local::{self, ThreadName};
+use crate::thread_state::{self};
 
 /// A thread that stays asleep is looked at less often: after this part of its sleep so far.
 const BACK_OFF: u64 = 8;
@@ -100,7 +101,7 @@ pub struct Watcher {
 impl Watcher {
     /// Looks at the threads that are due, or at `all`. Also returns those that have exited.
     pub fn look(&mut self, all: bool) -> (Vec<Stretch>, Vec<u32>) {
-        let (now, births) = (clock::now_ns(), BIRTHS.load(Relaxed));
+        let (now, births) = (clock::now_ns(), STARTS_SEEN.load(Relaxed));
         let before = if self.looked_ns == 0 {
             now
         } else {
@@ -108,7 +109,7 @@ impl Watcher {
         };
         if all || births != self.births || now - self.listed_ns > LIST_THREADS_EVERY_NS {
             (self.listed_ns, self.births) = (now, births);
-            for tid in capture::program_threads() {
+            for tid in thread_state::program_threads() {
                 self.threads.entry(tid).or_insert(Thread {
                     looked_ns: before,
                     ..Thread::default()
@@ -143,7 +144,7 @@ impl Thread {
     ) -> bool {
         let now = clock::now_ns();
         let elapsed = now - std::mem::replace(&mut self.looked_ns, now);
-        let Some(cpu_ns) = clock::thread_cpu_ns(tid).filter(|_| !capture::is_own_thread(tid))
+        let Some(cpu_ns) = clock::thread_cpu_ns(tid).filter(|_| !thread_state::is_own_thread(tid))
         else {
             into.extend(self.last.take().map(|sight| Stretch {
                 sight,
@@ -204,7 +205,7 @@ impl Thread {
 /// where looking would take over a fifth of a core.
 pub fn pause(period: Duration, look_took: Duration) -> Duration {
     period
-        .mul_f64(0.5 + capture::local::Local::get().random_fraction())
+        .mul_f64(0.5 + local::Local::get().random_fraction())
         .max(look_took * 4)
 }
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use profiled_spec::{Kind, Plan};
 
-use crate::capture::gate::{Gate, Gates};
-use crate::capture::local::Local;
 use crate::capture::{can_record, cpu};
+use crate::thread_state::gate::{Gate, Gates};
+use crate::thread_state::local::Local;
 
 /// The kinds to collect, and how finely.
 #[derive(Clone)]

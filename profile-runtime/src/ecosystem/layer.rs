@@ -8,9 +8,9 @@ use tracing_core::{Metadata, Subscriber, callsite};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::capture::own_work;
 use crate::mark::visits::{self, Visits};
 use crate::mark::{mode, slots};
+use crate::thread_state::own_work;
 
 /// A `tracing` layer that makes each span a mark, named `target::name`.
 ///

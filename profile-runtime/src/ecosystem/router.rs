@@ -10,11 +10,11 @@ use axum::routing::get;
 use profiled_spec::Config;
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::web::{Endpoints, ROOT, Request, Response};
-use crate::{Error, capture};
+use crate::sink::web::{Endpoints, ROOT, Request, Response};
+use crate::{Error, thread_state};
 
 /// Requests that are answered at one time, each on a thread of ours.
-const MOST_REQUESTS: usize = 32;
+const MAX_REQUESTS: usize = 32;
 
 /// The `/debug/pprof/` endpoints, to merge into an axum server.
 ///
@@ -34,13 +34,13 @@ const MOST_REQUESTS: usize = 32;
 pub fn router<S: Clone + Send + Sync + 'static>(
     options: impl Into<Config>,
 ) -> Result<Router<S>, Error> {
-    let _own = capture::own_work();
+    let _own = thread_state::own_work();
     let Some(plan) = crate::guard::plans_of(&options.into())?.into_iter().next() else {
         return Ok(Router::new());
     };
     let endpoints = Endpoints::open(&plan)
         .map_err(|cause| Error::io(format_args!("start the collectors"), &cause))?;
-    let (endpoints, room) = (Arc::new(endpoints), Arc::new(Semaphore::new(MOST_REQUESTS)));
+    let (endpoints, room) = (Arc::new(endpoints), Arc::new(Semaphore::new(MAX_REQUESTS)));
     let handler = move |uri: Uri, body: Bytes| {
         let (path, query) = (uri.path().into(), uri.query().unwrap_or_default().into());
         let request = Request {
@@ -78,7 +78,7 @@ async fn answer(
         _ = reply.send(endpoints.answer(&request, &wait));
         drop(place);
     };
-    capture::spawn("profiled-web", work).ok()?;
+    thread_state::spawn("profiled-web", work).ok()?;
     response.await.ok()
 }
 

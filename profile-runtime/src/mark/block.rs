@@ -11,8 +11,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::call::Call;
 use super::future::Span;
 use super::{Mark, labels, mode, task};
-use crate::capture::local::Local;
-use crate::capture::{frame, own_work};
+use crate::capture::frame;
+use crate::thread_state::local::Local;
+use crate::thread_state::own_work;
 
 /// Holds one mark or label. It must stay where it is once it does.
 #[derive(Default)]

@@ -6,8 +6,8 @@
 use super::pace::Timing;
 use super::stats::{self, Stats};
 use super::{Mark, edges, mode, slots};
-use crate::capture::clock;
-use crate::capture::local::Local;
+use crate::sys::clock;
+use crate::thread_state::local::Local;
 
 /// Ends the call when dropped.
 #[must_use]

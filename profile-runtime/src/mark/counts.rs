@@ -3,10 +3,10 @@
 use std::sync::Mutex;
 
 use super::mode;
-use super::stats::Sums;
-use crate::capture::queue::BELL;
-use crate::capture::record::{self, Record};
+use crate::capture::backpressure::DRAIN;
 use crate::lock;
+use crate::thread_state::record::Record;
+use crate::thread_state::stats::Sums;
 
 /// With this many waiting, the collector is woken.
 const WAKE_AT: usize = 256;
@@ -24,13 +24,17 @@ pub(super) fn hand_in(record: &Record) {
         exited.extend(mode::counts_calls().then_some((tid, slot, sums)));
     });
     if exited.len() >= WAKE_AT {
-        BELL.ring();
+        DRAIN.notify();
     }
 }
 
 /// Hands over, by thread and slot, the counts of exited threads, and with `all` of every thread.
 pub fn collect(all: bool, take: &mut dyn FnMut(u32, u32, Sums)) {
-    for record in if all { record::all() } else { Vec::new() } {
+    for record in if all {
+        crate::thread_state::records()
+    } else {
+        Vec::new()
+    } {
         let _taking = lock(&OF_EXITED);
         record
             .stats

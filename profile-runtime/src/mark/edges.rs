@@ -9,15 +9,18 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Arc, Mutex};
 
 use super::slots;
-use crate::capture::local::{Local, ThreadName};
-use crate::capture::queue::{BELL, LOST, Stall};
-use crate::capture::word::{Wide, Word};
-use crate::capture::{in_forked_child, own_work};
+use crate::capture::backpressure::DRAIN;
+use crate::capture::backpressure::Stall;
+use crate::capture::queue::LOST;
 use crate::lock;
+use crate::sys::in_forked_child;
+use crate::sys::word::{Wide, Word};
+use crate::thread_state::local::{Local, ThreadName};
+use crate::thread_state::own_work;
 
 const WORDS: usize = 2040;
 /// Full chunks that may wait for the reader: 16 MiB.
-const MOST_FULL: usize = 1024;
+const MAX_FULL: usize = 1024;
 const WAKE_AT: usize = 64;
 
 /// A word is a flag for an end, a slot, and the low bits of the ticks: over an hour's worth.
@@ -116,7 +119,7 @@ fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
     close_chunk();
     // Once nothing traces, nothing reads either.
     let is_read = super::mode::get() & (super::mode::TRACE | super::mode::GATED) != 0;
-    if is_read && !STALL.wait_until(|| FULL.load(Relaxed) < MOST_FULL) && may_be_lost {
+    if is_read && !STALL.wait_until(|| FULL.load(Relaxed) < MAX_FULL) && may_be_lost {
         LOST.fetch_add(1, Relaxed);
         return false;
     }
@@ -147,7 +150,7 @@ pub(super) fn close_chunk() {
 fn close(chunk: Option<Arc<Chunk>>) {
     if let Some(chunk) = chunk {
         if FULL.fetch_add(1, Relaxed) >= WAKE_AT {
-            BELL.ring();
+            DRAIN.notify();
         }
         chunk.closed.store(true, Release);
     }

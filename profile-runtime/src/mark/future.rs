@@ -8,8 +8,8 @@ use super::pending::Pending;
 use super::stats::{self, Stats};
 use super::task::{self, Reading, Role, Watched};
 use super::{Mark, edges, mode};
-use crate::capture::record::Record;
-use crate::capture::{clock, in_forked_child};
+use crate::sys::{clock, in_forked_child};
+use crate::thread_state::record::Record;
 
 /// Begun and ended inside the polls of one wrapper, on any threads.
 pub(super) struct Span {

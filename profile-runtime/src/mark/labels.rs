@@ -8,13 +8,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::mode;
 use super::task::{Role, Watched};
-use crate::capture::record::Record;
-use crate::capture::{in_forked_child, own_work};
+use crate::sys::in_forked_child;
+use crate::thread_state::own_work;
+use crate::thread_state::record::Record;
 
 /// Distinct labels that are kept. Later values become `[other]`, and after 1,000 more, keys do too.
-const MOST_LABELS: usize = 10_000;
+const MAX_LABELS: usize = 10_000;
 /// Distinct combinations. In later ones, only the innermost label is kept.
-const MOST_SETS: usize = 100_000;
+const MAX_SETS: usize = 100_000;
 /// A longer key or value is cut to this many characters.
 const LONGEST: usize = 200;
 
@@ -73,7 +74,7 @@ pub(super) fn single(key: &str, value: &dyn Display) -> u32 {
     find_or_add(
         |sets| sets.single.get(&*text).copied(),
         |sets| {
-            let (key, text) = match sets.single.len().checked_sub(MOST_LABELS) {
+            let (key, text) = match sets.single.len().checked_sub(MAX_LABELS) {
                 None => (key, text.clone()),
                 Some(..1000) => (key, format!("{key}\0[other]")),
                 Some(_) => ("[other]", "[other]\0[other]".into()),
@@ -102,7 +103,7 @@ pub(super) fn nested(outer: u32, label: u32) -> u32 {
             sets.nested
                 .get(&(outer, label))
                 .copied()
-                .or((sets.nested.len() >= MOST_SETS).then_some(label))
+                .or((sets.nested.len() >= MAX_SETS).then_some(label))
         },
         |sets| {
             sets.all.push(Set {

@@ -1,7 +1,6 @@
-//! Marks, labels and budgets: what the macros' expansions call on the program's own threads.
+//! Marks and labels: what the macros' expansions call on the program's own threads.
 
 mod block;
-pub mod budget;
 mod call;
 pub mod counts;
 pub mod edges;
@@ -13,12 +12,11 @@ pub mod pending;
 mod site;
 pub mod slots;
 pub mod stats;
-mod task;
+pub mod task;
 #[cfg(feature = "tracing")]
 pub mod visits;
 
 pub use block::Block;
-pub use budget::Budget;
 pub use labels::{WithLabel, carried, labeled};
 pub use site::{Mark, path_of};
 pub use slots::name;
@@ -27,6 +25,6 @@ pub use task::Watched;
 /// Gives up what marks keep for the calling thread.
 pub fn thread_exits() {
     edges::close_chunk();
-    counts::hand_in(crate::capture::local::Local::get().adopted_record());
+    counts::hand_in(crate::thread_state::local::Local::get().adopted_record());
     stats::forget_recent();
 }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::capture::gate::{self, Gates};
-use crate::capture::record::Record;
-use crate::capture::word::Wide;
+use crate::sys::word::Wide;
+use crate::thread_state::gate::{self, Gates};
+use crate::thread_state::record::Record;
 
 /// Something records, so samples carry the innermost mark.
 pub const RECORDING: u32 = 1;

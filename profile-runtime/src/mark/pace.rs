@@ -14,10 +14,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::stats::Stats;
-use crate::capture::local::Local;
-use crate::capture::word::Word;
-use crate::capture::{clock, queue};
+use crate::sys::clock;
+use crate::sys::word::Word;
+use crate::thread_state::local::Local;
+use crate::thread_state::stats::Stats;
+
+use crate::thread_state::stats::Pace;
 
 /// How often the coarse clock moves, and so the most that an untimed long call is overstated by.
 pub const COARSE_STEP: Duration = Duration::from_millis(2);
@@ -26,7 +28,7 @@ const LONG: Duration = Duration::from_millis(5);
 /// A call this slow stands for itself alone, if it is timed.
 const SLOW: Duration = Duration::from_micros(250);
 /// The share of the total that may be lost with slow calls in gaps.
-const MOST_MISSED: f64 = 0.02;
+const MAX_MISSED: f64 = 0.02;
 /// Calls that come faster than this would lose over 1% to the clock.
 const HOT: Duration = Duration::from_micros(3);
 const LONGEST_MEAN_GAP: f64 = 128.0;
@@ -79,30 +81,6 @@ pub struct Timing {
     pub start: u64,
     /// How many calls it stands for; 0 if it is not timed.
     pub weight: u32,
-}
-
-#[derive(Default)]
-#[repr(C)]
-pub struct Pace {
-    /// Calls left in the gap, the one that ends it included.
-    left: Word,
-    /// When the clock was last read.
-    stamp: Word,
-    /// The length of the gap; 0 while every call is timed.
-    gap: Word,
-    /// The last duration that was not slow.
-    last: Word,
-    /// Of those durations: their number, and the bits of their sum, to which slow calls add too,
-    /// and of their sum of squares.
-    count: Word,
-    sum: Word,
-    squares: Word,
-    /// About how many ticks the slow calls in gaps took.
-    missed: Word,
-    mean_gap: Word,
-    epoch: Word,
-    /// The count of calls and the time, at the last review.
-    reviewed: [Word; 2],
 }
 
 fn float(word: &Word) -> f64 {
@@ -227,7 +205,7 @@ impl Pace {
         let took = now.wrapping_sub(self.reviewed[1].replace(now)) as f64;
         let sum = float(&self.sum);
         let is_hot = took < recent * hot && sum < self.count.get() as f64 * hot;
-        let mut mean = if is_hot && self.missed.get() as f64 <= MOST_MISSED * sum {
+        let mut mean = if is_hot && self.missed.get() as f64 <= MAX_MISSED * sum {
             1.0 + VARIANCE * sum * sum / float(&self.squares)
         } else {
             1.0
@@ -235,7 +213,7 @@ impl Pace {
         if is_hot && SHARED.coarse.get() == 0 {
             mean = 1.0;
             if !COARSE_WANTED.load(Relaxed) && !COARSE_WANTED.swap(true, Relaxed) {
-                queue::BELL.ring();
+                crate::capture::backpressure::DRAIN.notify();
             }
         }
         self.mean_gap.set(mean.clamp(1.0, LONGEST_MEAN_GAP) as u64);

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::capture::record::Record;
-use crate::capture::word::Word;
-use crate::capture::{clock, in_forked_child, own_work};
 use crate::lock;
+use crate::sys::word::Word;
+use crate::sys::{clock, in_forked_child};
+use crate::thread_state::own_work;
+use crate::thread_state::record::Record;
 
 /// Times are in ticks.
 pub struct Pending {

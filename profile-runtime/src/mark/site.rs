@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::slots;
-use crate::capture::own_work;
+use crate::thread_state::own_work;
 
 /// One marked function or block.
 pub struct Mark {

@@ -8,12 +8,12 @@ use std::sync::Mutex;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::capture::gate::Gates;
-use crate::capture::own_work;
 use crate::lock;
+use crate::thread_state::gate::Gates;
+use crate::thread_state::own_work;
 
 /// Slots fit in this many bits. 0 is none.
-pub const BITS: u32 = 19;
+pub const BITS: u32 = crate::thread_state::stats::SLOT_BITS;
 
 #[derive(Clone, Copy)]
 pub struct Slot {

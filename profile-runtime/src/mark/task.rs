@@ -5,10 +5,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::mode;
-use crate::capture::clock;
-use crate::capture::local::Local;
-use crate::capture::record::Record;
-use crate::capture::word::Word;
+use crate::sys::clock;
+use crate::sys::word::Word;
+use crate::thread_state::local::Local;
+use crate::thread_state::record::Record;
 
 /// Ticks, allocations and bytes allocated. A future's stand still between its polls, and only
 /// differences of them mean anything.
@@ -214,7 +214,7 @@ fn place_of<T>(future: &T) -> [u64; 2] {
 
 impl<F, R: Role> Watched<F, R> {
     #[inline(always)]
-    pub(super) fn new(future: F, role: R) -> Self {
+    pub(crate) fn new(future: F, role: R) -> Self {
         Self {
             future: Some(future),
             core: Core {

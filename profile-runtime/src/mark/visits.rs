@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 
 use super::pace::Timing;
+use super::stats;
 use super::task::{Reading, of_thread, since};
-use super::{block, edges, mode, stats};
-use crate::capture::local::Local;
-use crate::capture::{clock, own_work};
+use super::{block, edges, mode};
+use crate::sys::clock;
+use crate::thread_state::local::Local;
+use crate::thread_state::own_work;
 
 /// All that one such call has done so far.
 pub struct Visits {

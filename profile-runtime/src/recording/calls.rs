@@ -8,10 +8,12 @@ use std::sync::{Arc, OnceLock};
 use profiled_spec::Plan;
 
 use super::Live;
-use crate::capture::{in_forked_child, own_work};
-use crate::collect::{Gate, Here, Pass, Scope};
-use crate::output::Stage;
+use crate::collect::Scope;
 use crate::say;
+use crate::sink::file::Stage;
+use crate::sys::in_forked_child;
+use crate::thread_state::gate::{Gate, Here, Pass};
+use crate::thread_state::own_work;
 
 thread_local! {
     /// Kept here because an [`Active`] is `Send`, and a thread's presence in a gate is not.

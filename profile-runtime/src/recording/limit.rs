@@ -8,8 +8,10 @@ use std::time::Duration;
 use profiled_spec::MemLimit;
 
 use super::cgroup;
-use crate::capture::{exit, in_forked_child, own_work};
+use crate::capture::exit;
 use crate::collect::Tap;
+use crate::sys::in_forked_child;
+use crate::thread_state::own_work;
 use crate::{Error, lock};
 
 /// The longest that an allocation waits. Its thread may hold a lock that the dump needs.
@@ -76,7 +78,7 @@ impl Alarm {
         }
         let _own = own_work();
         self.raised.store(true, SeqCst);
-        exit::BELL.ring();
+        exit::WAKE.notify();
         drop(
             self.changed
                 .wait_timeout_while(lock(&self.over), PATIENCE, |over| !*over),

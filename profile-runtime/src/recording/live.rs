@@ -10,8 +10,9 @@ use profiled_spec::{Plan, Signal};
 
 use super::running::{Next, Outcome, Running};
 use crate::error::Errors;
-use crate::output::{Stage, shown};
-use crate::{Error, lock, say, web};
+use crate::sink::file::{Stage, shown};
+use crate::sink::web;
+use crate::{Error, lock, say};
 
 pub(crate) struct Live {
     pub errors: Errors,

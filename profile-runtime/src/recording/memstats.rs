@@ -3,8 +3,9 @@
 use profiled_format::units;
 
 use super::cgroup::CgroupMemory;
-use crate::collect::{HeapTotals, rss_bytes};
-use crate::output::{Sink, Target, unix_time};
+use crate::collect::HeapTotals;
+use crate::sink::file::{Sink, Target, unix_time};
+use crate::sys::os::rss_bytes;
 use crate::{Error, say};
 
 /// Where the lines go. One file takes those of every period.

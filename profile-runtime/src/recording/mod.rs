@@ -25,8 +25,9 @@ use outlets::Outlets;
 pub(crate) use running::Outcome;
 use running::Running;
 
-use crate::capture::{self, exit, in_forked_child};
+use crate::capture::{self, exit};
 use crate::error::Errors;
+use crate::sys::in_forked_child;
 use crate::{Error, say};
 
 /// The period of `push` when the spec gives none.

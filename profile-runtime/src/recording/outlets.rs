@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex};
 use profiled_spec::{Kind, Output, Plan};
 
 use super::memstats::Memstats;
+use crate::Error;
 use crate::collect::{HeapTotals, TraceSink};
 use crate::error::Errors;
-use crate::output::{Format, Results, Stage, Target, Written, has_file};
-use crate::trace::{self, Finished, Stream};
-use crate::{Error, web};
+use crate::sink::file::{Format, Stage, Target, Written, has_file};
+use crate::sink::results::Results;
+use crate::sink::trace::{self, Finished, Stream};
+use crate::sink::web;
 
 pub(super) struct Outlets {
     errors: Errors,
@@ -21,7 +23,7 @@ pub(super) struct Outlets {
     /// The trace of a recording with `files=off`.
     trace_in_memory: Option<Stream>,
     #[cfg(feature = "push")]
-    push: Option<crate::push::Client>,
+    push: Option<crate::sink::push::Client>,
     pub server: Option<web::Server>,
 }
 
@@ -76,7 +78,7 @@ impl Outlets {
             (Kind::Web, _) => self.server = Some(web::Server::start(address, plan, &self.errors)?),
             #[cfg(feature = "push")]
             (Kind::Push, _) => {
-                self.push = Some(crate::push::Client::start(
+                self.push = Some(crate::sink::push::Client::start(
                     address.unwrap_or_default(),
                     plan,
                     &self.errors,

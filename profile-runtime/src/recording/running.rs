@@ -11,10 +11,13 @@ use super::calls::Calls;
 use super::limit::Limit;
 use super::outlets::{Closed, Outlets};
 use super::schedule::{Schedule, Step};
-use crate::capture::clock;
-use crate::collect::{Tap, Wants, rss_bytes};
+use crate::collect::{Tap, Wants};
 use crate::error::Errors;
-use crate::output::{Results, Stage, Summary, Written, shown};
+use crate::sink::file::{Stage, Written, shown};
+use crate::sink::results::Results;
+use crate::sink::summary::Summary;
+use crate::sys::clock;
+use crate::sys::os::rss_bytes;
 use crate::{Error, say};
 
 pub(super) struct Running {

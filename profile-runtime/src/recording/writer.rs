@@ -9,9 +9,9 @@ use profiled_spec::Signal;
 
 use super::Live;
 use super::running::Next;
-use crate::capture::{self, exit};
-use crate::collect::Worker;
-use crate::{Error, lock};
+use crate::capture::exit;
+use crate::thread_state::{self, Worker};
+use crate::{Error, lock, sys};
 
 /// The time that the program has to install its own handlers of SIGINT and SIGTERM.
 /// `ctrlc::try_set_handler` fails if it finds ours.
@@ -32,11 +32,11 @@ pub(super) fn add(live: &Arc<Live>) {
     let mut thread = lock(&THREAD);
     lock(&RECORDINGS).push(live.clone());
     if thread.is_some() {
-        return exit::BELL.ring();
+        return exit::WAKE.notify();
     }
     let started = Instant::now();
     let chore = Box::new(move || round(GRACE.checked_sub(started.elapsed())).min(IDLE));
-    match Worker::start("profiled-writer", &exit::BELL, Duration::ZERO, chore) {
+    match Worker::start("profiled-writer", &exit::WAKE, Duration::ZERO, chore) {
         Ok(worker) => {
             *thread = Some(worker);
             exit::attend(true);
@@ -117,8 +117,8 @@ fn end_all(died: bool) {
 }
 
 extern "C" fn on_exit() {
-    if !capture::in_forked_child() {
-        let _own = capture::own_work();
+    if !sys::in_forked_child() {
+        let _own = thread_state::own_work();
         end_all(exit::is_dying());
         // A signal that we held back would have ended the program before it got here.
         exit::let_die();

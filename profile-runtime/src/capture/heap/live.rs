@@ -7,9 +7,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
 use super::table::Table;
-use crate::capture::local::Local;
-use crate::capture::{in_forked_child, own_work};
 use crate::lock;
+use crate::sys::in_forked_child;
+use crate::thread_state::local::Local;
+use crate::thread_state::own_work;
 
 const SLOTS: usize = 1 << 18;
 const SHARDS: usize = 64;

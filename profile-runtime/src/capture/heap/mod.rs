@@ -12,10 +12,11 @@ mod table;
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
 use super::event::{self, Event, What};
-use super::local::{self, Local};
 use super::queue::QUEUE;
-use super::word::Word;
-use super::{clock, hooks, own_work, unwind};
+use super::unwind;
+use crate::sys::clock;
+use crate::thread_state::local::Local;
+use crate::thread_state::own_work;
 pub use alarm::Alarm;
 use live::Block;
 
@@ -23,60 +24,17 @@ use live::Block;
 static EPOCH: AtomicU64 = AtomicU64::new(0);
 /// Mean bytes between samples. 0 only counts.
 static RATE: AtomicU64 = AtomicU64::new(0);
-/// The sums of what threads have published of their [`Counters::counts`].
+/// The sums of what threads have published of their counts.
 static COUNTS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
 
-/// One thread's allocations while anything watched.
-pub struct Counters {
-    pub allocs: Word,
-    pub bytes: Word,
-    /// All of them only under [`count_frees`].
-    frees: Word,
-    /// The value of `bytes` at which to leave the fast path.
-    look_at: Word,
-    epoch: Word,
-    /// The value of `bytes` at which to sample.
-    sample_at: Word,
-    published: [Word; 3],
-    /// Nonzero while a budget wants to see each allocation.
-    audited: Word,
-    /// Nonzero while the thread holds a lock of [`live`].
-    in_live_set: Word,
-}
+/// Sees each allocation of the threads that have a budget.
+pub static AUDITOR: std::sync::OnceLock<Auditor> = std::sync::OnceLock::new();
 
-impl Counters {
-    pub const fn new() -> Self {
-        Self {
-            allocs: Word::new(0),
-            bytes: Word::new(0),
-            frees: Word::new(0),
-            look_at: Word::new(0),
-            epoch: Word::new(0),
-            sample_at: Word::new(0),
-            published: [const { Word::new(0) }; 3],
-            audited: Word::new(0),
-            in_live_set: Word::new(0),
-        }
-    }
-
-    /// Allocations, their bytes, and frees.
-    #[inline]
-    pub fn counts(&self) -> [u64; 3] {
-        [self.allocs.get(), self.bytes.get(), self.frees.get()]
-    }
-
-    #[inline]
-    pub(super) fn rewind(&self, [allocs, bytes, frees]: [u64; 3]) {
-        self.allocs.set(allocs);
-        self.bytes.set(bytes);
-        self.frees.set(frees);
-    }
-
-    /// Turns on or off the showing of each allocation to the thread's budgets.
-    pub fn audit(&self, on: bool) {
-        self.audited.set(on.into());
-        self.look_at.set(0);
-    }
+/// Both are called inside the allocation.
+pub struct Auditor {
+    pub wants_stack: fn(&Local) -> bool,
+    /// Takes the size and the stack.
+    pub keep_stack: fn(u64, unwind::Walk<'_>),
 }
 
 /// Counts an allocation that is about to be made. If this is true, call [`allocated`] after it.
@@ -133,7 +91,10 @@ pub fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
 fn allocated(block: *mut u8, size: usize) {
     let (local, size) = (Local::get(), size as u64);
     let heap = &local.heap;
-    if local.does_own_work() || super::in_forked_child() || super::own::is_starting() {
+    if local.does_own_work()
+        || crate::sys::in_forked_child()
+        || crate::thread_state::own::is_starting()
+    {
         return;
     }
     if block.is_null() {
@@ -161,9 +122,11 @@ fn allocated(block: *mut u8, size: usize) {
     heap.look_at
         .set(if audited { 0 } else { heap.sample_at.get() });
 
-    if audited && crate::mark::budget::wants_stack(local) {
-        let keep = |walk: unwind::Walk<'_>| crate::mark::budget::keep_stack(size, walk);
-        unwind::from_caller(local, keep);
+    if let Some(auditor) = AUDITOR
+        .get()
+        .filter(|it| audited && (it.wants_stack)(local))
+    {
+        unwind::from_caller(local, |walk| (auditor.keep_stack)(size, walk));
     }
     if sampled {
         let objects = if rate == 1 {
@@ -253,23 +216,8 @@ pub fn count_frees(on: bool) {
     live::want_all_frees(Local::get(), on);
 }
 
-pub(super) fn forget_in_child() {
+pub fn forget_in_child() {
     EPOCH.store(0, Relaxed);
-}
-
-/// Whether Rust's allocations come by here, once anything watches. If `hooks` allows, the `malloc`
-/// family is redirected, unless a wrapper counts calls that may go on to it. So nothing is seen twice.
-pub fn reach_allocator(hooks: bool) -> bool {
-    let is_seen = || {
-        let _own = own_work();
-        let before = Local::get().heap.allocs.get();
-        drop(std::hint::black_box(Box::new(0u64)));
-        Local::get().heap.allocs.get() != before
-    };
-    if hooks && (!is_seen() || hooks::malloc::is_bypassed()) {
-        _ = hooks::malloc::install();
-    }
-    is_seen()
 }
 
 /// Allocations, their bytes, and frees, of all threads. Each thread adds its own at its first
@@ -279,10 +227,10 @@ pub fn counts() -> [u64; 3] {
     COUNTS.each_ref().map(|it| it.load(Relaxed))
 }
 
-pub(super) fn publish_counts(local: &Local) {
+pub fn publish_counts(local: &Local) {
     let heap = &local.heap;
     if heap.published[0].get() == 0 && heap.allocs.get() != 0 {
-        local::tidy_up_at_exit();
+        crate::thread_state::tidy_up_at_exit();
     }
     for ((sum, published), count) in COUNTS.iter().zip(&heap.published).zip(heap.counts()) {
         sum.fetch_add(count.wrapping_sub(published.replace(count)), Relaxed);

@@ -2,15 +2,15 @@
 //!
 //! This runs inside the allocator, and never in a signal handler.
 
-use super::crates::backtrace;
-use super::local::Local;
-pub use super::walk::{Activity, Unreadable, Walk};
+pub use crate::capture::walk::{Activity, Unreadable, Walk};
+use crate::sys::crates::backtrace;
+use crate::thread_state::local::Local;
 
 /// The buffer is on the program's own stack.
-const MOST_FRAMES: usize = 256;
+const MAX_FRAMES: usize = 256;
 
 /// Visits each frame's return address and stack pointer, from the innermost, until it says to stop.
-pub(super) fn trace(mut visit: impl FnMut(u64, usize) -> bool) {
+pub fn trace(mut visit: impl FnMut(u64, usize) -> bool) {
     // SAFETY: the unwinders of the supported targets may run on any number of threads. The lock of
     // the synchronized form could be held by the very thread that is allocating.
     unsafe { backtrace::trace_unsynchronized(|it| visit(it.ip().addr() as u64, it.sp().addr())) }
@@ -19,25 +19,25 @@ pub(super) fn trace(mut visit: impl FnMut(u64, usize) -> bool) {
 /// The stack of the function that called the one this is inlined into.
 #[inline(always)]
 pub fn from_caller<R>(_local: &Local, mut take: impl FnMut(Walk<'_>) -> R) -> R {
-    let (mut frames, mut depth) = ([0; MOST_FRAMES], 0);
+    let (mut frames, mut depth) = ([0; MAX_FRAMES], 0);
     let here = frames.as_ptr().addr();
     trace(|address, sp| {
         if sp > here && address != 0 {
             frames[depth] = address - 1;
             depth += 1;
         }
-        depth < MOST_FRAMES
+        depth < MAX_FRAMES
     });
-    take(Walk::of(&frames[..depth], depth < MOST_FRAMES))
+    take(Walk::of(&frames[..depth], depth < MAX_FRAMES))
 }
 
 impl<'a> Walk<'a> {
     /// Of code that is still loaded when it is named.
-    pub(super) fn of(frames: &'a [u64], complete: bool) -> Self {
+    pub fn of(frames: &'a [u64], complete: bool) -> Self {
         Self {
             frames,
             complete: complete && !frames.is_empty(),
-            era: u32::MAX,
+            generation: u32::MAX,
         }
     }
 }

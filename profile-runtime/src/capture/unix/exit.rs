@@ -12,9 +12,10 @@ use std::time::Duration;
 use libc::{SIG_DFL, SIGABRT, SIGINT, SIGTERM, c_int, sighandler_t};
 use profiled_spec::Signal;
 
-use super::clock::now_ns;
-use super::queue::{Bell, wait_until};
-use super::{in_forked_child, keep_errno, os};
+use crate::sys::clock::now_ns;
+use crate::sys::in_forked_child;
+use crate::sys::notify::{Notify, wait_until};
+use crate::sys::os::{self, keep_errno};
 
 /// How long SIGINT or SIGTERM is held back while files are written.
 const TERMINATION_DEADLINE: Duration = Duration::from_secs(2);
@@ -24,8 +25,8 @@ const ECHO: Duration = Duration::from_millis(300);
 const ABORT_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Rung by anyone, waited for by the writer.
-pub(crate) static BELL: Bell = Bell::new();
-/// Whether a writer is there to act on the bell.
+pub(crate) static WAKE: Notify = Notify::new();
+/// Whether a writer is there to act on the wake.
 static ATTENDED: AtomicBool = AtomicBool::new(false);
 /// The signal that the process is to die of, or 0. Set once, by a handler.
 static FATAL: AtomicI32 = AtomicI32::new(0);
@@ -114,7 +115,7 @@ extern "C" fn on_termination(signal: c_int) {
             FATAL.store(signal, SeqCst);
             // Bounds the wait, whatever the writer is stuck on.
             os::signal_later(signal, TERMINATION_DEADLINE);
-            BELL.ring();
+            WAKE.notify();
         }
         Err(first) if now_ns().saturating_sub(first) > ECHO.as_nanos() as u64 => die(signal),
         Err(_) => {}
@@ -127,7 +128,7 @@ extern "C" fn on_abort(signal: c_int) {
     let _errno = keep_errno();
     if std::thread::panicking() && ATTENDED.load(SeqCst) && !in_forked_child() {
         let _ = FATAL.compare_exchange(0, signal, SeqCst, SeqCst);
-        BELL.ring();
+        WAKE.notify();
         wait_until(ABORT_DEADLINE, || WRITTEN.load(SeqCst));
     }
     if replace(signal, address(on_abort), SIG_DFL) {
@@ -144,7 +145,7 @@ extern "C" fn on_files_asked(signal: c_int) {
         Signal::Usr2
     };
     FILES_ASKED[signal as usize].store(true, SeqCst);
-    BELL.ring();
+    WAKE.notify();
 }
 
 /// Ends the process as `signal` would have.

@@ -1,7 +1,5 @@
 //! Learns that the process is ending, by `main`'s return, `process::exit` or Ctrl-C.
 
-mod imports;
-
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
@@ -10,15 +8,18 @@ use profiled_spec::Signal;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
 
-use super::queue::{Bell, wait_until};
-use super::{os, own_work, spawn};
+use crate::sys::notify::{Notify, wait_until};
+use crate::sys::os;
+use crate::thread_state::{own_work, spawn};
+
+use crate::sys::imports;
 
 /// How long Ctrl-C or the closing of the console waits for the files, and an exit for the loader.
 const TERMINATION_DEADLINE: Duration = Duration::from_secs(2);
 
 /// Rung by anyone, waited for by the writer.
-pub(crate) static BELL: Bell = Bell::new();
-/// Whether a writer is there to act on the bell.
+pub(crate) static WAKE: Notify = Notify::new();
+/// Whether a writer is there to act on the wake.
 static ATTENDED: AtomicBool = AtomicBool::new(false);
 static WATCHED: AtomicBool = AtomicBool::new(false);
 /// Set while the console's handler waits for the files.
@@ -118,7 +119,7 @@ pub(crate) fn let_die() {
 /// Runs on a thread of its own. Its result passes the event on.
 extern "system" fn on_console_event(_event: u32) -> i32 {
     if WATCHED.load(SeqCst) && ATTENDED.load(SeqCst) && !DYING.swap(true, SeqCst) {
-        BELL.ring();
+        WAKE.notify();
         wait_until(TERMINATION_DEADLINE, || !is_dying());
     }
     0

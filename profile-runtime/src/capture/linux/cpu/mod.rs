@@ -12,11 +12,12 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::event::{Event, What};
-use super::local::{self, Local};
-use super::word::Word;
-use super::{clock, modules, os, own, program_threads};
+use crate::capture::event::{Event, What};
 use crate::lock;
+use crate::sys::{clock, loader, os};
+use crate::thread_state::counters::Progress;
+use crate::thread_state::local::Local;
+use crate::thread_state::{own, program_threads};
 use perf::PerfEvent;
 use timer::Timer;
 
@@ -31,29 +32,7 @@ static INTERVAL_NS: AtomicU64 = AtomicU64::new(0);
 static STARTS: AtomicU64 = AtomicU64::new(0);
 static SAMPLER: Mutex<Option<Sampler>> = Mutex::new(None);
 
-/// The signal handler's notes on its thread.
-pub struct Progress {
-    /// [`os::user_ticks_ns`] at the last tick.
-    user_ns: Word,
-    /// Nonzero from the thread's birth to its first tick.
-    newborn: Word,
-    /// The thread's CPU clock at the last sample, and [`STARTS`] then.
-    cpu_ns: Word,
-    starts: Word,
-    samples: Word,
-}
-
 impl Progress {
-    pub const fn new() -> Self {
-        Self {
-            user_ns: Word::new(0),
-            newborn: Word::new(0),
-            cpu_ns: Word::new(0),
-            starts: Word::new(0),
-            samples: Word::new(0),
-        }
-    }
-
     /// The calling thread's CPU clock. Reading it is a system call, so it is mostly worked out
     /// from the `expiries` of a timer that takes all of the thread's samples.
     fn cpu_ns(&self, expiries: Option<u64>) -> u64 {
@@ -108,7 +87,14 @@ impl Sampler {
 
     fn adopt(&mut self, tid: u32) -> io::Result<()> {
         let cpu_ns = clock::thread_cpu_ns(tid).ok_or_else(io::Error::last_os_error)?;
-        Event::bare(What::Armed { cpu_ns, lineage: 0 }, tid).send();
+        Event::bare(
+            What::Armed {
+                cpu_ns,
+                spawn_site: 0,
+            },
+            tid,
+        )
+        .send();
         self.arm(tid, self.period)
     }
 
@@ -116,7 +102,8 @@ impl Sampler {
         let live: FxHashSet<u32> = program_threads().into_iter().collect();
         self.threads.retain(|&tid, _| {
             // A thread of ours may have been found before it had declared itself.
-            let is_unlisted = || clock::thread_cpu_ns(tid).is_some() && !super::is_own_thread(tid);
+            let is_unlisted =
+                || clock::thread_cpu_ns(tid).is_some() && !crate::thread_state::is_own_thread(tid);
             let lives = live.contains(&tid) || is_unlisted();
             if !lives {
                 Event::bare(What::Exited { cpu_ns: 0 }, tid).send();
@@ -137,7 +124,7 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
     signal::install()?;
     let period = Duration::from_secs(1) / hz.max(1);
     let uses_perf = period < os::kernel_tick() * 9 / 10 && perf::is_usable();
-    let finds_threads = !modules::we_are_in_a_library();
+    let finds_threads = !loader::we_are_in_a_library();
 
     let mut sampler = lock(&SAMPLER);
     let threads = FxHashMap::default();
@@ -160,7 +147,7 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
     sampler.find_threads();
     // Without `/proc`, the caller is the only thread that we know of.
     let caller = Local::get().tid();
-    if !sampler.threads.contains_key(&caller) && !super::is_own_thread(caller) {
+    if !sampler.threads.contains_key(&caller) && !crate::thread_state::is_own_thread(caller) {
         sampler.adopt(caller)?;
     }
     Ok(if uses_perf {
@@ -184,9 +171,6 @@ pub fn lost_signal() -> Option<&'static str> {
     (!signal::is_still_ours()).then_some("SIGURG")
 }
 
-/// The handler needs no word of which threads have thread-locals.
-pub(super) fn thread_is_known(_is_ours: bool) {}
-
 #[inline]
 pub(super) fn is_sampling() -> bool {
     PERIOD_NS.load(Relaxed) != 0
@@ -200,19 +184,19 @@ pub fn find_threads() {
 }
 
 /// Called on a new thread, before any of the program's code.
-pub(super) fn thread_is_born(local: &Local, lineage: u64) {
+pub(super) fn thread_starts(local: &Local, spawn_site: u64) {
     let began = clock::thread_cpu_ns(0).unwrap_or(0);
-    local::tidy_up_at_exit();
+    crate::thread_state::tidy_up_at_exit();
     if let Some(sampler) = &mut *lock(&SAMPLER) {
         local.cpu.newborn.set(1);
         // The first tick samples it, however short its life.
         _ = sampler.arm(local.tid(), Duration::from_micros(5));
         let cpu_ns = own::claim_cpu_since(began);
-        Event::bare(What::Armed { cpu_ns, lineage }, local.tid()).send();
+        Event::bare(What::Armed { cpu_ns, spawn_site }, local.tid()).send();
     }
 }
 
-pub(super) fn thread_exits(local: &Local) {
+pub fn thread_exits(local: &Local) {
     let engines = lock(&SAMPLER).as_mut().and_then(|sampler| {
         sampler.leaving.insert(local.tid());
         sampler.threads.remove(&local.tid())
@@ -222,7 +206,7 @@ pub(super) fn thread_exits(local: &Local) {
         drop(engines);
         own::claim_cpu_since(cpu_ns);
         let what = What::Exited { cpu_ns };
-        let context = super::event::Context::current(local);
+        let context = crate::capture::event::Context::current(local);
         Event {
             context,
             ..Event::bare(what, 0)

@@ -9,9 +9,11 @@ use std::{io, mem, ptr};
 
 use super::PERIOD_NS;
 use crate::capture::event::{self, Engine, What};
-use crate::capture::local::Local;
+use crate::capture::queue;
 use crate::capture::unwind::{self, Walk};
-use crate::capture::{clock, in_forked_child, keep_errno, os, queue};
+use crate::sys::os::{self, keep_errno};
+use crate::sys::{clock, in_forked_child};
+use crate::thread_state::local::Local;
 
 /// Unlike `SIGPROF` it is ignored by default, so a late one can't kill, and a program's own
 /// profiler keeps its signal.
@@ -135,6 +137,6 @@ fn sample(engine: Engine, overruns: u64, interrupted: &libc::ucontext_t) {
     let send = |walk: Walk<'_>| event::send(local, what, clock::ticks(), walk);
     if unwind::interrupted(local, interrupted, send).is_none() {
         queue::LOST.fetch_add(1, Relaxed);
-        queue::BELL.ring();
+        crate::capture::backpressure::DRAIN.notify();
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{io, mem, ptr};
 
 use super::signal::SIGNAL;
-use crate::capture::os;
+use crate::sys::os;
 
 pub struct Timer(libc::timer_t);
 

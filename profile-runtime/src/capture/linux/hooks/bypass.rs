@@ -44,7 +44,7 @@ pub(super) fn malloc() -> u64 {
 
 /// Whether the global allocator comes by here, and so goes past the hooks.
 pub fn is_bypassed() -> bool {
-    let _own = crate::capture::own_work();
+    let _own = crate::thread_state::own_work();
     drop(std::hint::black_box(vec![0u8; 1]));
     IN_USE.load(Relaxed)
 }

@@ -7,7 +7,7 @@ use std::ffi::c_int;
 pub use super::bypass::is_bypassed;
 use super::{Unhookable, bypass, hooks};
 use crate::capture::heap::{self, allocate};
-use crate::capture::modules;
+use crate::sys::loader;
 
 hooks! {
     all, real, "C";
@@ -50,7 +50,7 @@ hooks! {
 /// A `malloc` that is linked in with us, as a sanitizer's is, gets Rust's calls with no import
 /// between. The hooks would see half of a block's life, and run on threads that it has let go of.
 pub fn install() -> Result<(), Unhookable> {
-    if modules::is_beside_us(bypass::malloc()) {
+    if loader::is_beside_us(bypass::malloc()) {
         return Err(Unhookable);
     }
     super::install(all())

@@ -3,20 +3,21 @@
 //! A hook is never taken out, as a thread may be inside it. While nothing records, it passes each
 //! call straight on.
 
-pub mod births;
 pub mod bypass;
 pub mod malloc;
 mod slots;
+pub mod thread_start;
 pub mod waits;
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 
-use super::modules::{self, Version};
-use super::{arch, in_forked_child, own_work};
 use crate::lock;
+use crate::sys::loader::{self, Version};
+use crate::sys::{arch, in_forked_child, os};
+use crate::thread_state::{local::Local, own_work};
 
 /// One function to redirect.
 #[derive(Clone, Copy)]
@@ -89,7 +90,7 @@ fn install(mut hooks: Vec<Hook>) -> Result<(), Unhookable> {
     if essential.load(Acquire) != 0 {
         return Ok(());
     }
-    if modules::auxiliary(libc::AT_BASE) == 0 {
+    if loader::auxiliary(libc::AT_BASE) == 0 {
         return Err(Unhookable);
     }
     hooks.push(Hook {
@@ -114,14 +115,23 @@ fn install(mut hooks: Vec<Hook>) -> Result<(), Unhookable> {
     }
 }
 
+/// Whether anything records, so that new libraries matter.
+pub static FOLLOWING: AtomicBool = AtomicBool::new(false);
+
+/// Catches up with the libraries that were loaded or unloaded since the last call.
+pub fn follow_loader() {
+    super::unwind::follow_loader();
+    patch_new_modules();
+}
+
 /// Applies the installed hooks to whatever modules lack them. One that is still being loaded is
 /// left for a later call: its constructor may be waiting for us.
-pub(super) fn patch_new_modules() {
-    modules::visit(|first| {
+fn patch_new_modules() {
+    loader::visit(|first| {
         let mut installed = lock(&INSTALLED);
         if !installed.hooks.is_empty() && installed.applied != Some(first.version()) {
             let mut complete = true;
-            modules::visit(|module| {
+            loader::visit(|module| {
                 complete &= slots::redirect(module, &installed.hooks);
                 ControlFlow::Continue(())
             });
@@ -139,10 +149,10 @@ unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_v
 }
 
 extern "C" fn before_dlsym() -> usize {
-    let is_own = super::local::Local::get().does_own_work();
-    if !is_own && !in_forked_child() && crate::mark::mode::is_recording() {
+    let is_own = Local::get().does_own_work();
+    if !is_own && !in_forked_child() && FOLLOWING.load(Relaxed) {
         let _own = own_work();
-        super::os::without_cancellation(super::follow_loader);
+        os::without_cancellation(follow_loader);
     }
     REAL_DLSYM.load(Acquire)
 }

@@ -5,9 +5,9 @@ use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
 use super::Hook;
-use crate::capture::arch::IMPORT_RELOCATIONS;
-use crate::capture::modules::{Loaded, auxiliary};
-use crate::capture::os::page_size;
+use crate::sys::arch::IMPORT_RELOCATIONS;
+use crate::sys::loader::{Loaded, auxiliary};
+use crate::sys::os::page_size;
 
 const DT_PLTRELSZ: u64 = 2;
 const DT_STRTAB: u64 = 5;

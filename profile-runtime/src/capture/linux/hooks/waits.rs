@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use super::{Hook, Unhookable, hooks};
 use crate::capture::event::{self, Event, Waitable, What};
-use crate::capture::local::Local;
-use crate::capture::{arch, clock, gate, own_work};
+use crate::sys::{arch, clock};
+use crate::thread_state::local::Local;
+use crate::thread_state::{gate, own_work};
 
 /// Waits of at least this many ticks are all recorded. 0 while nothing records them.
 static MIN_WAIT: AtomicU64 = AtomicU64::new(0);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use framehop::{ExplicitModuleSectionInfo, MustNotAllocateDuringUnwind, Unwinder, UnwinderNative};
 use profiled_format::sort;
 
-use crate::capture::modules::Loaded;
+use crate::sys::loader::Loaded;
 
 #[derive(Clone)]
 pub enum Bytes {
@@ -86,7 +86,7 @@ pub struct Code {
     ranges: Vec<Range<u64>>,
     /// Where a thread's outermost frame can be.
     roots: Vec<Range<u64>>,
-    pub(super) era: u32,
+    pub(super) generation: u32,
     /// Higher is newer.
     pub(super) edition: u64,
 }
@@ -96,7 +96,7 @@ impl Code {
         tables: impl Iterator<Item = Tables>,
         mut ranges: Vec<Range<u64>>,
         roots: Vec<Range<u64>>,
-        era: u32,
+        generation: u32,
         edition: u64,
     ) -> Self {
         let mut unwinder = UnwinderNative::new();
@@ -106,7 +106,7 @@ impl Code {
             unwinder,
             ranges,
             roots,
-            era,
+            generation,
             edition,
         }
     }

@@ -2,16 +2,16 @@
 //!
 //! Runs in signal handlers: it makes system calls, and nothing else.
 
-use crate::capture::arch;
-use crate::capture::local::Local;
-use crate::capture::modules::auxiliary;
+use crate::sys::arch;
+use crate::sys::loader::auxiliary;
+use crate::thread_state::local::Local;
 
 /// No system has smaller pages.
 const PAGE: u64 = 4096;
 /// A stack pointer further than this from the end of the thread's stack is taken to be elsewhere.
-const MOST_OWN: u64 = 64 << 20;
+const MAX_OWN: u64 = 64 << 20;
 /// How much of a stack of the program's own making is read.
-const MOST_FOREIGN: u64 = 8 << 20;
+const MAX_FOREIGN: u64 = 8 << 20;
 
 pub struct StackMemory {
     sp: u64,
@@ -38,7 +38,7 @@ impl StackMemory {
             Self {
                 sp,
                 end: sp - sp % PAGE,
-                limit: sp.saturating_add(MOST_FOREIGN),
+                limit: sp.saturating_add(MAX_FOREIGN),
             }
         }
     }
@@ -79,7 +79,7 @@ fn explore(local: &Local, sp: u64) {
         high.set(end - end % 8);
         low.set(end - end % PAGE);
     }
-    if high.get().wrapping_sub(sp) < MOST_OWN {
+    if high.get().wrapping_sub(sp) < MAX_OWN {
         while sp < low.get() && is_readable(low.get() - PAGE) {
             low.sub(PAGE);
         }
@@ -107,13 +107,7 @@ mod tests {
         let address = ptr::from_ref(&value) as u64;
         let mut memory = StackMemory::new(Local::get(), address);
         assert_eq!(memory.read(address), Ok(0x1234));
-        for outside in [
-            0,
-            address - 8,
-            address + 1,
-            address + MOST_OWN,
-            u64::MAX - 7,
-        ] {
+        for outside in [0, address - 8, address + 1, address + MAX_OWN, u64::MAX - 7] {
             assert_eq!(memory.read(outside), Err(()));
         }
     }

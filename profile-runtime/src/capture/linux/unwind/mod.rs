@@ -4,28 +4,28 @@
 //! lock, and read only memory that is known to be readable.
 
 mod code;
+mod loaded;
 mod memory;
 mod shortcuts;
 mod sleeper;
-mod spare_stack;
 mod system;
 mod workbench;
 
-pub(super) use code::{Code, Tables};
+use code::Code;
+pub use loaded::follow_loader;
 pub use sleeper::Sleepers;
 pub use system::stack_pointers;
 pub use workbench::add_if_short;
-pub(super) use workbench::publish;
 
-use super::arch::Registers;
-use super::local::Local;
-use super::walk::MOST_FRAMES;
-pub use super::walk::{Activity, Unreadable, Walk};
+use crate::capture::walk::MAX_FRAMES;
+pub use crate::capture::walk::{Activity, Unreadable, Walk};
+use crate::sys::arch::Registers;
+use crate::thread_state::local::Local;
 use memory::StackMemory;
 
 /// The stack that a signal interrupted, unless that was our own work. `take` runs on a spare stack.
 /// `None` if every workbench is in use.
-pub(super) fn interrupted<R>(
+pub fn interrupted<R>(
     local: &Local,
     context: &libc::ucontext_t,
     mut take: impl FnMut(Walk<'_>) -> R,

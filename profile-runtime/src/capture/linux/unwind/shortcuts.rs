@@ -4,8 +4,8 @@
 //! microseconds. A step is learnt by having the unwinder take it on a made-up stack, in which every
 //! word tells its own address. Runs in signal handlers: it never allocates.
 
-use super::MOST_FRAMES;
-use crate::capture::arch::Registers;
+use super::MAX_FRAMES;
+use crate::sys::arch::Registers;
 
 const SET_BITS: u32 = 11;
 
@@ -49,7 +49,7 @@ impl Shortcuts {
     pub fn new() -> Self {
         Self {
             sets: vec![Default::default(); 1 << SET_BITS].into(),
-            trail: vec![Default::default(); MOST_FRAMES].into(),
+            trail: vec![Default::default(); MAX_FRAMES].into(),
         }
     }
 

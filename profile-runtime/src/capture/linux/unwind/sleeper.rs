@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
 use super::{Activity, Code, Unreadable, Walk, workbench};
-use crate::capture::arch::{self, Registers};
+use crate::sys::arch::{self, Registers};
 
 const PAGE: usize = 4096;
 

@@ -9,11 +9,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use framehop::{CacheNative, FrameAddress, MustNotAllocateDuringUnwind, Unwinder};
 
 use super::shortcuts::{Read, Shortcuts, Step};
-use super::spare_stack::SpareStack;
-use super::{Code, MOST_FRAMES, Walk};
-use crate::capture::arch::Registers;
-use crate::capture::queue::BELL;
+use super::{Code, MAX_FRAMES, Walk};
+use crate::capture::backpressure::DRAIN;
 use crate::lock;
+use crate::sys::arch::Registers;
+use crate::sys::spare_stack::SpareStack;
 
 struct Workbench {
     stack: SpareStack,
@@ -24,7 +24,7 @@ struct Tools {
     code: Arc<Code>,
     cache: CacheNative<MustNotAllocateDuringUnwind>,
     shortcuts: Shortcuts,
-    frames: [u64; MOST_FRAMES],
+    frames: [u64; MAX_FRAMES],
 }
 
 /// A workbench that the calling thread has taken.
@@ -82,7 +82,7 @@ pub fn with_patience<R>(mut work: impl FnMut(&mut Taken<'_>) -> R) -> Option<R> 
         if result.is_some() {
             break;
         }
-        BELL.ring();
+        DRAIN.notify();
         std::thread::yield_now();
     }
     result
@@ -110,8 +110,7 @@ pub fn publish(code: Code) {
     }
     let code = current.insert(Arc::new(code));
     for place in places() {
-        if crate::capture::queue::wait_until(std::time::Duration::from_secs(1), || place.try_take())
-        {
+        if crate::sys::notify::wait_until(std::time::Duration::from_secs(1), || place.try_take()) {
             // SAFETY: this thread has taken the place.
             let bench = unsafe { &mut (*place.bench.get()).tools };
             bench.code = code.clone();
@@ -145,7 +144,7 @@ fn add(code: &Arc<Code>, more: usize) {
             code: code.clone(),
             cache: CacheNative::new_in(),
             shortcuts: Shortcuts::new(),
-            frames: [0; MOST_FRAMES],
+            frames: [0; MAX_FRAMES],
         };
         let (taken, bench) = (
             AtomicBool::new(false),
@@ -210,7 +209,7 @@ impl Taken<'_> {
         Walk {
             frames: &frames[..depth],
             complete,
-            era: code.era,
+            generation: code.generation,
         }
     }
 }

@@ -12,15 +12,15 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-pub use super::absent::Progress;
-use super::crates::pprof::{ProfilerGuard, ProfilerGuardBuilder, UnresolvedReport};
-use super::event::{Engine, Event, What};
-use super::queue::{Bell, QUEUE, wait_until};
-use super::unwind::Walk;
-use super::{clock, crates::pprof};
-use crate::collect::Worker;
+use crate::capture::event::{Engine, Event, What};
+use crate::capture::queue::QUEUE;
+use crate::capture::unwind::Walk;
 use crate::lock;
-pub(super) use signal::{thread_exits, thread_is_known};
+use crate::sys::clock;
+use crate::sys::crates::pprof::{self, ProfilerGuard, ProfilerGuardBuilder, UnresolvedReport};
+use crate::sys::notify::{Notify, wait_until};
+use crate::thread_state::Worker;
+pub use signal::thread_exits;
 
 /// Whether a sample says when it was taken.
 pub const TIMES_SAMPLES: bool = false;
@@ -40,11 +40,11 @@ const BLOCKLIST: [&str; 10] = [
 ];
 const HARVEST_EVERY: Duration = Duration::from_secs(2);
 /// Counts only ever grow, and spill into a file, until sampling begins anew.
-const MOST_STACKS: usize = 8192;
-const MOST_SAMPLES: isize = 1 << 20;
+const MAX_STACKS: usize = 8192;
+const MAX_SAMPLES: isize = 1 << 20;
 
 static WORKER: Mutex<Option<Worker>> = Mutex::new(None);
-static BELL: Bell = Bell::new();
+static WAKE: Notify = Notify::new();
 static SAMPLING: AtomicBool = AtomicBool::new(false);
 /// Harvests asked for, and the last of them that is complete.
 static ASKED: AtomicU64 = AtomicU64::new(0);
@@ -90,8 +90,8 @@ impl Sampler {
                 self.send(&frames.collect::<Vec<_>>(), new);
             }
         }
-        let is_large = report.data.len() > MOST_STACKS
-            || report.data.values().sum::<isize>() > MOST_SAMPLES
+        let is_large = report.data.len() > MAX_STACKS
+            || report.data.values().sum::<isize>() > MAX_SAMPLES
             || tag::is_filling_up();
         self.sent = report;
         if is_large && lost_signal().is_none() {
@@ -151,7 +151,7 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
         DONE.store(asked, SeqCst);
         HARVEST_EVERY
     });
-    *lock(&WORKER) = Some(Worker::start("profiled-cpu", &BELL, HARVEST_EVERY, chore)?);
+    *lock(&WORKER) = Some(Worker::start("profiled-cpu", &WAKE, HARVEST_EVERY, chore)?);
     SAMPLING.store(true, SeqCst);
     Ok("the pprof crate")
 }
@@ -165,7 +165,7 @@ pub fn stop() {
 pub fn flush() {
     if SAMPLING.load(SeqCst) {
         let ours = ASKED.fetch_add(1, SeqCst) + 1;
-        BELL.ring();
+        WAKE.notify();
         let done = || DONE.load(SeqCst) >= ours || !SAMPLING.load(SeqCst);
         wait_until(Duration::from_secs(5), done);
     }

@@ -4,59 +4,23 @@
 //! so it uses them only where a pthread key says that they exist.
 
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 use std::{mem, ptr};
 
 use super::tag;
 use crate::capture::event::Context;
-use crate::capture::local::{Local, ThreadName};
-use crate::capture::{in_forked_child, keep_errno, os, queue, record};
+use crate::capture::queue;
+use crate::sys::in_forked_child;
+use crate::sys::os::{self, keep_errno};
+use crate::thread_state::local::{Local, ThreadName};
+use crate::thread_state::record;
+
+use crate::sys::thread_key::{HAS_LOCALS, OURS, UNKNOWN, key, set_key};
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
-/// The values of [`KEY`].
-const UNKNOWN: usize = 0;
-const HAS_LOCALS: usize = 1;
-const OURS: usize = 2;
-
-static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 /// The handler of `pprof`. Set before ours is installed.
 static THEIRS: AtomicUsize = AtomicUsize::new(0);
-
-fn set_key(value: usize) {
-    let key = KEY.get_or_init(|| {
-        let mut key = 0;
-        // SAFETY: the pointer is to a live key.
-        (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
-    });
-    if let Some(key) = *key {
-        // SAFETY: the key exists, and its value is only a number.
-        unsafe { libc::pthread_setspecific(key, ptr::without_provenance(value)) };
-    }
-}
-
-fn key() -> usize {
-    // SAFETY: the key exists.
-    let read = |key| unsafe { libc::pthread_getspecific(key) }.addr();
-    KEY.get().and_then(|it| it.map(read)).unwrap_or(UNKNOWN)
-}
-
-/// Called on a thread that has used our thread-locals. One of ours takes the signals for its own
-/// CPU time, which would otherwise be charged to a thread of the program's.
-pub fn thread_is_known(is_ours: bool) {
-    if is_ours {
-        set_key(OURS);
-        // SAFETY: a zeroed set is a valid empty one, and the pointers are to it or null.
-        unsafe {
-            let mut set = mem::zeroed();
-            libc::sigaddset(&mut set, libc::SIGPROF);
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
-        }
-    } else if key() == UNKNOWN {
-        set_key(HAS_LOCALS);
-    }
-}
 
 pub fn thread_exits(_local: &Local) {
     set_key(UNKNOWN);

@@ -1,6 +1,5 @@
 //! CPU sampling by a thread of ours, which stops each thread whose CPU clock has moved.
 
-mod sign;
 mod thread;
 mod unwinder;
 
@@ -10,15 +9,14 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-pub use super::absent::Progress;
-use super::event::{Engine, Event, What};
-use super::local::Local;
-use super::queue::Bell;
-use super::unwind::Walk;
-use super::{clock, is_own_thread};
-use crate::collect::Worker;
+use crate::capture::event::{Engine, Event, What};
+use crate::capture::unwind::Walk;
 use crate::lock;
-pub(super) use sign::Sign;
+use crate::sys::Sign;
+use crate::sys::clock;
+use crate::sys::notify::Notify;
+use crate::thread_state::local::Local;
+use crate::thread_state::{Worker, is_own_thread};
 use thread::{Still, Thread};
 use unwinder::Unwinder;
 
@@ -29,7 +27,7 @@ const NAME: &str = "profiled-cpu";
 const LIST_THREADS_EVERY: Duration = Duration::from_millis(25);
 
 static WORKER: Mutex<Option<Worker>> = Mutex::new(None);
-static BELL: Bell = Bell::new();
+static WAKE: Notify = Notify::new();
 
 struct Sampler {
     period: Duration,
@@ -48,7 +46,14 @@ impl Sampler {
             if let Some(known) = before.remove(&tid) {
                 self.threads.insert(tid, known);
             } else if let Some(cpu_ns) = thread.cpu_ns() {
-                Event::bare(What::Armed { cpu_ns, lineage: 0 }, tid).send();
+                Event::bare(
+                    What::Armed {
+                        cpu_ns,
+                        spawn_site: 0,
+                    },
+                    tid,
+                )
+                .send();
                 self.threads.insert(tid, (thread, cpu_ns));
             }
         }
@@ -110,7 +115,7 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
         sampler.round();
         period
     });
-    *lock(&WORKER) = Some(Worker::start(NAME, &BELL, period, chore)?);
+    *lock(&WORKER) = Some(Worker::start(NAME, &WAKE, period, chore)?);
     Ok("a thread that suspends the others")
 }
 
@@ -124,9 +129,7 @@ pub fn flush() {}
 
 pub fn find_threads() {}
 
-pub(super) fn thread_is_known(_is_ours: bool) {}
-
-pub(super) fn thread_exits(_local: &Local) {}
+pub fn thread_exits(_local: &Local) {}
 
 pub fn lost_signal() -> Option<&'static str> {
     None

@@ -19,13 +19,13 @@ use windows_sys::Win32::System::Threading::{
     THREAD_QUERY_INFORMATION, THREAD_SUSPEND_RESUME, THREAD_SYNCHRONIZE, WaitForSingleObject,
 };
 
-use super::Sign;
 use crate::capture::event::Context;
-use crate::capture::local::ThreadName;
-use crate::capture::{os, record};
+use crate::sys::{Sign, os};
+use crate::thread_state::local::ThreadName;
+use crate::thread_state::record;
 
 /// Of a deeper stack, the leaf end is kept.
-const MOST_STACK_WORDS: usize = (512 << 10) / 8;
+const MAX_STACK_WORDS: usize = (512 << 10) / 8;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
@@ -81,7 +81,7 @@ impl Still {
         Self {
             // SAFETY: all zeros is a valid `CONTEXT`.
             registers: Box::new(unsafe { mem::zeroed() }),
-            stack: Vec::with_capacity(MOST_STACK_WORDS),
+            stack: Vec::with_capacity(MAX_STACK_WORDS),
         }
     }
 
@@ -111,7 +111,7 @@ impl Still {
             return false;
         }
         let end = region.BaseAddress.addr() + region.RegionSize;
-        let words = ((end - registers.Rsp as usize) / 8).min(MOST_STACK_WORDS);
+        let words = ((end - registers.Rsp as usize) / 8).min(MAX_STACK_WORDS);
         let (from, to) = (registers.Rsp as _, self.stack.as_mut_ptr().cast());
         // Around a stack of the program's own making, the region holds memory that other threads
         // may free meanwhile. This call fails there, where a plain copy would fault.
@@ -157,7 +157,10 @@ impl Thread {
     /// It must not be the calling thread.
     pub fn copy(&self, still: &mut Still) -> Option<(Context, bool)> {
         let handle = self.handle.as_raw_handle();
-        let (name, record) = (ThreadName::new(&os::name_of(handle)), record::of(self.id));
+        let (name, record) = (
+            ThreadName::new(&os::name_of(handle)),
+            crate::thread_state::record_of(self.id),
+        );
         // The sampler of another library's copy of this crate could stop us as we stop it.
         if name == ThreadName::new(super::NAME.as_bytes()) {
             return None;

@@ -11,9 +11,9 @@ use framehop::{FrameAddress, Module, ModuleSectionInfo, Unwinder as _};
 use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
 
 use super::thread::Still;
-use crate::capture::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
-use crate::capture::os;
-use crate::capture::walk::MOST_FRAMES;
+use crate::capture::walk::MAX_FRAMES;
+use crate::sys::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
+use crate::sys::os;
 
 /// The system calls in which a thread sleeps.
 const WAITS: [&CStr; 10] = [
@@ -103,7 +103,7 @@ impl Unwinder {
             Vec::new(),
             FrameAddress::from_instruction_pointer(saved.Rip),
         );
-        while frames.len() < MOST_FRAMES && self.knows(address.address_for_lookup()) {
+        while frames.len() < MAX_FRAMES && self.knows(address.address_for_lookup()) {
             frames.push(address.address_for_lookup());
             let mut read = |address| still.word(address).ok_or(());
             let step =

@@ -1,0 +1,5 @@
+//! Signal handlers that Linux and macOS share.
+
+#[cfg(portable)]
+pub mod cpu;
+pub mod exit;

@@ -1,0 +1,4 @@
+//! The collectors of Windows.
+
+pub mod cpu;
+pub mod exit;

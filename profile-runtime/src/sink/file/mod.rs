@@ -1,0 +1,13 @@
+//! Files: their names, safe writes and rotation.
+
+mod format;
+mod history;
+mod name;
+mod place;
+mod target;
+mod template;
+
+pub(crate) use format::Format;
+pub(crate) use name::{exe_name, has_file, shown};
+pub(crate) use place::{Place, Sink, Stage};
+pub(crate) use target::{Target, Written, unix_time};

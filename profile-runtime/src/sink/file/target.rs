@@ -1,0 +1,257 @@
+//! The file of one output, from period to period.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use profiled_spec::{Keep, Kind, Output, Plan};
+
+use super::format::{Format, tagged};
+use super::history::{self, Window};
+use super::name::{self, Name};
+use super::place::{Place, Stage, mark_finished};
+use super::shown;
+use super::template::Stamp;
+use crate::sink::results::Results;
+use crate::{Error, lock, say};
+
+/// The last suffix that each default name has had in this process.
+static DEFAULTS_USED: Mutex<Vec<(PathBuf, u64)>> = Mutex::new(Vec::new());
+
+/// A file that is complete.
+pub(crate) struct Written {
+    pub path: PathBuf,
+    pub format: Format,
+}
+
+pub(crate) struct Target {
+    pub output: Output,
+    pub format: Format,
+    name: Name,
+    stamp: Stamp,
+    /// The current period's file, once claimed.
+    place: Option<Arc<Place>>,
+    /// `None` unless the recording is continuous.
+    keep: Option<Keep>,
+    window: Option<Window>,
+    /// The heap profile that passing `mem_limit` wrote.
+    limit: Option<Place>,
+}
+
+impl Target {
+    /// Claims the file, and fails if it can't be written. No existing file changes yet.
+    pub(crate) fn new(plan: &Plan, output: &Output, owner: Option<&str>) -> Result<Self, Error> {
+        let name =
+            name::of(plan, output, owner).map_err(|cause| Error::write(Path::new("."), &cause))?;
+        let mut stamp = Stamp {
+            seq: 0,
+            time: unix_time().as_secs(),
+            copy: 1,
+        };
+        let path = name.template.expand(stamp);
+        if name.template.has_seq() {
+            stamp.seq = name
+                .template
+                .existing()
+                .last()
+                .map_or(0, |(last, _)| last.seq + 1);
+        } else if name.is_default {
+            let used = lock(&DEFAULTS_USED);
+            stamp.copy += used.iter().find(|it| it.0 == path).map_or(0, |it| it.1);
+        }
+        let keep = if name.template.varies() {
+            plan.keep.unwrap_or(Keep::All)
+        } else {
+            plan.keep_for(output)
+        };
+        let mut target = Self {
+            output: output.clone(),
+            format: Format::of(output.kind, &path),
+            name,
+            stamp,
+            place: None,
+            keep: plan
+                .every
+                .map(|_| keep)
+                .filter(|_| output.kind != Kind::Memstats),
+            window: None,
+            limit: None,
+        };
+        target
+            .place()?
+            .check()
+            .map_err(|cause| target.failure(&cause))?;
+        Ok(target)
+    }
+
+    /// Takes over the name, now that the recording is sure to start.
+    pub(crate) fn adopt(&mut self, quiet: bool) -> Result<(), Error> {
+        let place = self.place()?;
+        let plain = self.name.template.expand(Stamp {
+            copy: 1,
+            ..self.stamp
+        });
+        if self.stamp.copy > 1 {
+            let (plain, path) = (shown(&plain), shown(place.path()));
+            say::warn(format_args!(
+                "{plain} belongs to another recording; this one writes {path}"
+            ));
+        }
+        if self.name.template.varies() {
+            self.window = self
+                .keep
+                .and_then(|keep| Window::new(&self.name.template, keep));
+        } else if place.is_regular() {
+            if self.name.is_default {
+                let mut used = lock(&DEFAULTS_USED);
+                match used.iter_mut().find(|it| it.0 == plain) {
+                    Some(it) => it.1 = self.stamp.copy,
+                    None => used.push((plain, self.stamp.copy)),
+                }
+            }
+            rescue(place.path(), quiet)?;
+            if self.output.kind == Kind::Mem {
+                rescue(&tagged(place.path(), "limit"), quiet)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the file of the period that starts now.
+    pub(crate) fn begin_period(&mut self) {
+        if self.name.template.varies() {
+            self.stamp = Stamp {
+                time: unix_time().as_secs(),
+                copy: 1,
+                ..self.stamp
+            };
+            self.place = None;
+        }
+    }
+
+    /// The current period's file. A claim that fails is tried again at the next call.
+    pub(crate) fn place(&mut self) -> Result<Arc<Place>, Error> {
+        let varies = self.name.template.varies();
+        // Only the name that was asked for may replace a file: any other could be the user's.
+        let mut may_replace = !varies;
+        loop {
+            if let Some(place) = &self.place {
+                return Ok(place.clone());
+            }
+            let path = self.name.template.expand(self.stamp);
+            let place = Place::claim(&path).map_err(|cause| Error::write(&path, &cause))?;
+            match place.filter(|it| may_replace || !it.is_regular() || !it.path().exists()) {
+                Some(place) => self.place = Some(Arc::new(place)),
+                None if self.name.template.has_seq() => self.stamp.seq += 1,
+                None => self.stamp.copy += 1,
+            }
+            may_replace = false;
+        }
+    }
+
+    /// Whether the file is rewritten at each checkpoint.
+    pub(crate) fn takes_checkpoints(&self) -> bool {
+        self.format == Format::Pprof && self.is_regular()
+    }
+
+    /// False for a device or a pipe, which gets each period once.
+    pub(crate) fn is_regular(&self) -> bool {
+        self.place.as_ref().is_none_or(|place| place.is_regular())
+    }
+
+    /// Replaces the file with `results`, unless its format is streamed.
+    pub(crate) fn write(&mut self, results: &Results, stage: Stage) -> Result<(), Error> {
+        let Some(bytes) = self.format.encode(&self.output, results) else {
+            return Ok(());
+        };
+        self.place()?
+            .write(&bytes, stage)
+            .map_err(|cause| self.failure(&cause))
+    }
+
+    /// Writes the heap profile of a passed limit, which counts as evidence until the run ends well.
+    pub(crate) fn write_limit(&mut self, results: &Results) -> Result<PathBuf, Error> {
+        let path = tagged(self.place()?.path(), "limit");
+        let failure = |cause| Error::write(&path, &cause);
+        if self.limit.is_none() {
+            self.limit = Place::claim(&path).map_err(failure)?;
+            rescue(&path, true)?;
+        }
+        let place = self
+            .limit
+            .as_ref()
+            .ok_or_else(|| failure(io::ErrorKind::ResourceBusy.into()))?;
+        let opening_on_live = Output {
+            live: true,
+            ..Output::new(Kind::Mem)
+        };
+        let bytes = self
+            .format
+            .encode(&opening_on_live, results)
+            .unwrap_or_default();
+        place.write(&bytes, Stage::Unfinished).map_err(failure)?;
+        Ok(path)
+    }
+
+    /// Notes that the run has outlived its limit, so that the next run may replace that profile.
+    pub(crate) fn outlive_limit(&mut self) -> Option<Written> {
+        let path = self.limit.take()?.path().to_owned();
+        mark_finished(&path);
+        Some(Written {
+            path,
+            format: self.format,
+        })
+    }
+
+    /// Puts the period's file, which has been written, where it stays.
+    pub(crate) fn end_period(&mut self) -> Result<Written, Error> {
+        let place = self.place()?;
+        let mut path = place.path().to_owned();
+        if !place.is_regular() {
+            return Ok(Written {
+                path,
+                format: self.format,
+            });
+        }
+        if self.name.template.varies() {
+            self.stamp.seq += 1;
+        } else if let Some(keep) = self.keep {
+            path = history::rotate(&path, keep).map_err(|cause| self.failure(&cause))?;
+        }
+        mark_finished(&path);
+        if let Some(window) = &mut self.window {
+            window.push(path.clone());
+        }
+        Ok(Written {
+            path,
+            format: self.format,
+        })
+    }
+
+    /// The error for a failed write of the current file.
+    pub(crate) fn failure(&self, cause: &io::Error) -> Error {
+        Error::write(&self.name.template.expand(self.stamp), cause)
+    }
+
+    /// The same in every period, so that a lasting failure is reported once.
+    pub(crate) fn topic(&self) -> String {
+        format!("{:?}", self.output)
+    }
+}
+
+fn rescue(path: &Path, quiet: bool) -> Result<(), Error> {
+    let moved = history::rescue(path).map_err(|cause| Error::write(path, &cause))?;
+    if let Some(moved) = moved.filter(|_| !quiet) {
+        say::warn(format_args!(
+            "an earlier run died; what it had written is now {}",
+            shown(&moved)
+        ));
+    }
+    Ok(())
+}
+
+/// The time since the Unix epoch.
+pub(crate) fn unix_time() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

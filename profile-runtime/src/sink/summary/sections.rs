@@ -1,0 +1,80 @@
+//! The summary's heading for each kind, and its sections for marks and the trace.
+
+use profiled_format::{MarkStats, Profile, marks, units};
+use profiled_spec::{Kind, SampleType};
+
+use super::page::{Page, plural};
+use crate::sink::trace::Finished;
+
+const MAX_MARKS: usize = 20;
+/// With fewer samples than this, a share may be off by ten points.
+const FEW_SAMPLES: u64 = 100;
+
+/// The heading of one profile's section.
+pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u64) {
+    let Some(info) = &kind.info().profile else {
+        return;
+    };
+    let total = |of: SampleType| profile.total(index(profile, of.name)).max(0);
+    let amount = |of: SampleType| units::format(total(of), of.unit);
+    let taken = plural(samples, "sample");
+    let headline = (info.headline.replace("{samples}", &taken))
+        .replace("{total}", &amount(info.default_type))
+        .replace(
+            "{waits}",
+            &plural(total(SampleType::CONTENTIONS) as u64, "wait"),
+        );
+    let totals = match kind {
+        _ if profile.samples.is_empty() => info.when_empty.into(),
+        Kind::Cpu if samples < FEW_SAMPLES => format!("{headline}, so shares are rough"),
+        Kind::Mem => {
+            let [peak, live] = [SampleType::PEAK_SPACE, SampleType::INUSE_SPACE].map(amount);
+            let basis = match profile.samples_live().map(units::count) {
+                Some(live) => format!("estimated from {taken}, {live} live"),
+                None => taken,
+            };
+            format!("{headline}, {peak} at the peak, {live} still live ({basis})")
+        }
+        _ => headline,
+    };
+    page.heading(kind.info().title, &totals);
+}
+
+pub(super) fn time(page: &mut Page, all: &[MarkStats]) {
+    if all.is_empty() {
+        return page.heading(
+            Kind::Time.info().title,
+            "no marked function ran; mark one with #[profiled]",
+        );
+    }
+    page.heading(Kind::Time.info().title, &plural(all.len() as u64, "mark"));
+    let (shown, rest) = all.split_at(all.len().min(MAX_MARKS));
+    for (number, line) in marks::text(shown).lines().enumerate() {
+        page.line(line, number == 0);
+    }
+    if !rest.is_empty() {
+        page.line(
+            &format!("and {} more: `time:FILE.txt` lists them all", rest.len()),
+            true,
+        );
+    }
+}
+
+pub(super) fn trace(page: &mut Page, trace: &Finished) {
+    let mut totals = format!(
+        "{}, {}",
+        plural(trace.slices, "slice"),
+        plural(trace.samples, "sample")
+    );
+    if trace.lost > 0 {
+        totals += &format!(", {} lost", plural(trace.lost, "event"));
+    }
+    if trace.capped {
+        totals += "; only the newest fit in `max_size`";
+    }
+    page.heading(Kind::Trace.info().title, &totals);
+}
+
+pub(super) fn index(profile: &Profile, sample_type: &str) -> usize {
+    profile.sample_type(sample_type).unwrap_or(0)
+}

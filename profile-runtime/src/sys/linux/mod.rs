@@ -1,0 +1,15 @@
+//! Linux. With `portable`, only [`os`] is used.
+
+#[cfg(not(portable))]
+pub mod accept;
+#[cfg(not(portable))]
+pub mod arch;
+#[cfg(not(portable))]
+pub mod loader;
+#[cfg(not(portable))]
+pub mod modules;
+pub mod os;
+#[cfg(not(portable))]
+pub mod spare_stack;
+#[cfg(not(portable))]
+pub mod tasks;

@@ -1,0 +1,8 @@
+//! What Linux and macOS do alike.
+
+pub mod claim;
+pub mod files;
+pub mod fork;
+pub(super) mod posix;
+#[cfg(portable)]
+pub mod thread_key;

@@ -1,0 +1,12 @@
+//! Windows has no `fork`.
+
+#[inline]
+pub fn in_forked_child() -> bool {
+    false
+}
+
+pub fn watch(_forget: extern "C" fn()) {}
+
+pub fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}

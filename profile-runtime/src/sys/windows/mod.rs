@@ -1,0 +1,14 @@
+//! Windows.
+
+#[cfg(target_env = "gnu")]
+#[macro_use]
+pub mod keys;
+
+pub mod claim;
+pub mod files;
+pub mod fork;
+pub mod imports;
+pub mod os;
+mod sign;
+
+pub use sign::Sign;
