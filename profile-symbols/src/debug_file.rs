@@ -21,9 +21,7 @@ pub(crate) fn find(path: &Path, module: &Module<'_>) -> Option<DebugFile> {
     if module.section(".debug_line").is_some() || build_id.is_empty() {
         return None;
     }
-    // A deleted executable can still be read through `/proc/self/exe`, but has no directory.
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let bytes = candidates(&path, module, &build_id)
+    let bytes = candidates(path, module, &build_id)
         .iter()
         .find_map(|candidate| {
             let bytes = Bytes::map(candidate).ok()?;

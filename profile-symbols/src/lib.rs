@@ -1,28 +1,30 @@
 //! Turns addresses into function names, files and lines for the profiled crate.
 //!
 //! The symbol table names the outermost function at an address, and DWARF adds files, lines and
-//! inlined calls. Either may be in a separate debug file, found by build ID or `.gnu_debuglink`.
+//! inlined calls. Either may be in a separate debug file, found by build ID or `.gnu_debuglink`,
+//! and DWARF may be split into `.dwo` files or a `.dwp` package.
 
 mod bytes;
-mod closures;
-mod crates;
 mod debug_file;
 mod demangle;
 mod error;
+mod functions;
 mod lines;
 mod module;
 mod plt;
 mod ranges;
 mod rows;
 mod scopes;
+mod split;
 mod table;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 pub use error::Error;
-use lines::{Lines, Sections};
+use lines::Sections;
 use module::Module;
+use table::{Function, Table};
 
 /// Where an ELF module's bytes are.
 #[derive(Clone, Copy, Debug)]
@@ -36,10 +38,9 @@ pub enum Source<'a> {
 /// One function at an address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Frame {
-    /// The demangled name, without its hash.
+    /// The demangled name, without its hash. Line tables alone give an inlined function no path.
     pub name: String,
-    /// The name that the linker saw. Empty for a name that was never mangled. It equals `name` only
-    /// for C++, which is left for viewers to demangle.
+    /// The name that the linker saw. Empty for a name that was never mangled.
     pub mangled: String,
     /// The source file. Empty where it is unknown.
     pub file: String,
@@ -56,12 +57,17 @@ pub struct Symbols {
     pub has_lines: bool,
     /// Whether a full symbol table was found. A stripped module names only what it exports.
     pub has_symbol_table: bool,
+    /// A file of split debug info that an offset needs, and that is missing or of another build.
+    pub missing_split_file: Option<PathBuf>,
 }
 
 /// Looks up file offsets (address - mapping's start + mapping's file offset) in one module.
 ///
 /// `build_id` is in hex; an empty one accepts any module. Offsets may repeat and come in any order.
 /// For a return address, pass the offset minus one. Nothing stays mapped or cached afterwards.
+///
+/// A function's first byte stands for the function as a whole, and has no inlined calls: it is how
+/// a stack names a function that has left by a tail call.
 pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<Symbols, Error> {
     let bytes = Bytes::open(source)?;
     let module = Module::parse(&bytes)?;
@@ -71,14 +77,16 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
         return Err(Error::WrongBuild { expected, found });
     }
 
-    let separate = match source {
-        Source::File(path) => debug_file::find(path, &module),
+    // A deleted executable can still be read through `/proc/self/exe`, but has no directory.
+    let path = match source {
+        Source::File(path) => Some(path.canonicalize().unwrap_or_else(|_| path.into())),
         Source::Bytes(_) => None,
     };
+    let separate = path.as_ref().and_then(|it| debug_file::find(it, &module));
     let debug = separate
         .as_ref()
         .and_then(|it| Module::parse(&it.bytes).ok());
-    let full_table = module.symbols().or_else(|| debug.as_ref()?.symbols());
+    let full_table = Table::full(&module).or_else(|| Table::full(debug.as_ref()?));
     let (dwarf, its_bytes) = match (&debug, &separate) {
         (Some(debug), Some(file)) if file.wants_lines => (Sections::of(debug), &file.bytes),
         _ => (Sections::of(&module), &bytes),
@@ -88,18 +96,25 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
     let mut sorted: Vec<u64> = addresses.iter().flatten().copied().collect();
     sorted.sort_unstable();
     sorted.dedup();
-    let names = match &full_table {
-        Some(table) => table.names(&module, &sorted),
-        None => module.exports().names(&module, &sorted),
+    let functions = match &full_table {
+        Some(table) => table.functions(&module, &sorted),
+        None => Table::exports(&module).functions(&module, &sorted),
     };
 
-    let outermost = |(&address, name): (&u64, Option<&str>)| {
-        let frame = name.map(Frame::from_symbol);
+    let outermost = |(&address, function): (&u64, &Option<Function<'_>>)| {
+        let frame = function.map(|it| Frame::from_symbol(it.name));
         Vec::from_iter(frame.or_else(|| plt::stub(&module, address)))
     };
-    let mut frames: Vec<_> = sorted.iter().zip(names).map(outermost).collect();
-    if let Some(dwarf) = &dwarf {
-        Lines::new(dwarf).describe(&sorted, &mut frames, &|| its_bytes.release());
+    let mut frames: Vec<_> = sorted.iter().zip(&functions).map(outermost).collect();
+    let missing_split_file = dwarf.as_ref().and_then(|dwarf| {
+        dwarf.describe(path.as_deref(), &sorted, &mut frames, &|| {
+            its_bytes.release()
+        })
+    });
+    for ((&address, function), frames) in sorted.iter().zip(&functions).zip(&mut frames) {
+        if function.is_some_and(|it| it.start == address) {
+            frames.drain(..frames.len().saturating_sub(1));
+        }
     }
 
     let frames_at = |address| frames[sorted.partition_point(|&other| other < address)].clone();
@@ -110,6 +125,7 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
             .collect(),
         has_lines: dwarf.is_some(),
         has_symbol_table: full_table.is_some(),
+        missing_split_file,
     })
 }
 

@@ -1,15 +1,16 @@
 //! The parts of an ELF file that symbolizing needs. A damaged part counts as absent.
 
 use std::borrow::Cow;
+use std::io::Read;
 
 use elf::endian::LittleEndian;
 use elf::note::Note;
 use elf::section::SectionHeader;
 use elf::segment::ProgramHeader;
 use elf::{ElfBytes, abi};
+use gimli::SectionId;
 
 use crate::Error;
-use crate::table::Table;
 
 pub(crate) struct Module<'a> {
     pub(crate) elf: ElfBytes<'a, LittleEndian>,
@@ -82,31 +83,58 @@ impl<'a> Module<'a> {
         })
     }
 
-    /// A section's contents, inflated if need be.
+    /// A section's contents, decompressed if need be.
     pub(crate) fn contents(&self, name: &str) -> Option<Cow<'a, [u8]>> {
         match self.elf.section_data(self.section(name)?).ok()? {
             (bytes, None) => Some(Cow::Borrowed(bytes)),
-            (bytes, Some(header)) if header.ch_type == abi::ELFCOMPRESS_ZLIB => {
-                let size = header.ch_size as usize;
-                let inflated = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(bytes, size);
-                inflated.ok().map(Cow::Owned)
+            (bytes, Some(header)) => {
+                decompress(header.ch_type, bytes, header.ch_size).map(Cow::Owned)
             }
-            _ => None,
         }
     }
 
-    /// The full symbol table, which stripping removes.
-    pub(crate) fn symbols(&self) -> Option<Table<'a>> {
-        let (symbols, strings) = self.elf.symbol_table().ok()??;
-        Some(Table::new(symbols, strings, true))
+    /// The DWARF section `id`, which this file calls `name`. Empty if symbolizing has no use for it.
+    pub(crate) fn dwarf_section(&self, id: SectionId, name: Option<&str>) -> Cow<'a, [u8]> {
+        use SectionId::*;
+        let is_needed = matches!(
+            id,
+            DebugAbbrev
+                | DebugAddr
+                | DebugAranges
+                | DebugCuIndex
+                | DebugInfo
+                | DebugLineStr
+                | DebugRanges
+                | DebugRngLists
+                | DebugStr
+                | DebugStrOffsets
+        );
+        // A package's index is checked against all that it lists, and packages aren't compressed.
+        let is_split = name.is_some_and(|it| it.ends_with(".dwo"));
+        let name = name.filter(|_| is_needed || is_split);
+        name.and_then(|it| self.contents(it)).unwrap_or_default()
     }
+}
 
-    /// The dynamic symbol table.
-    pub(crate) fn exports(&self) -> Table<'a> {
-        match self.elf.dynamic_symbol_table() {
-            Ok(Some((symbols, strings))) => Table::new(symbols, strings, false),
-            _ => Table::empty(),
+/// At most `size` bytes.
+fn decompress(method: u32, mut bytes: &[u8], size: u64) -> Option<Vec<u8>> {
+    match method {
+        abi::ELFCOMPRESS_ZLIB => {
+            miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(bytes, size as usize).ok()
         }
+        abi::ELFCOMPRESS_ZSTD => {
+            let mut plain = Vec::new();
+            // Linkers that compress in parallel write many frames.
+            while (plain.len() as u64) < size {
+                let frame = ruzstd::decoding::StreamingDecoder::new(&mut bytes).ok()?;
+                frame
+                    .take(size - plain.len() as u64)
+                    .read_to_end(&mut plain)
+                    .ok()?;
+            }
+            Some(plain)
+        }
+        _ => None,
     }
 }
 

@@ -4,6 +4,7 @@ use elf::abi;
 
 use crate::Frame;
 use crate::module::Module;
+use crate::table::Table;
 
 /// `memcpy@plt`, if the address is in that stub.
 pub(crate) fn stub(module: &Module<'_>, address: u64) -> Option<Frame> {
@@ -22,10 +23,7 @@ pub(crate) fn stub(module: &Module<'_>, address: u64) -> Option<Frame> {
         Some(import) => format!("{}@plt", Frame::from_symbol(import).name),
         None => "[plt]".into(),
     };
-    Some(Frame {
-        name,
-        ..Frame::default()
-    })
+    Some(Frame::named(name))
 }
 
 /// A stub is `jmp *slot(%rip)`, perhaps after `endbr64` and a `bnd` prefix.
@@ -59,12 +57,11 @@ fn import<'a>(module: &Module<'a>, slot: u64) -> Option<&'a str> {
             .ok()?;
         relocations.find(|relocation| relocation.r_offset == slot)
     })?;
+    let exports = Table::exports(module);
     match relocation.r_sym {
         // The module's own indirect function, such as libc's `strlen`: the addend is its resolver.
-        0 => module
-            .exports()
-            .names(module, &[relocation.r_addend as u64])[0],
-        index => module.exports().name_at(index),
+        0 => Some(exports.functions(module, &[relocation.r_addend as u64])[0]?.name),
+        index => exports.name_at(index),
     }
 }
 

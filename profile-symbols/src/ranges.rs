@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
-use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf};
+use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, EndianSlice, LittleEndian};
 
-use crate::lines::{Reader, Unit};
+pub(crate) type Reader<'a> = EndianSlice<'a, LittleEndian>;
+pub(crate) type Unit<'u, 'a> = gimli::UnitRef<'u, Reader<'a>>;
 
 /// Code that the linker has left out begins at 0, and holds nothing.
 pub(crate) fn within(addresses: &[u64], begin: u64, end: u64) -> Range<usize> {

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::lines::Unit;
-use crate::ranges::within;
+use crate::ranges::{Unit, within};
 
 /// A line, in a file that is known by its number in the unit. Line 0 is none.
 #[derive(Clone, Copy)]

@@ -3,8 +3,7 @@
 
 use gimli::{DebuggingInformationEntry, UnitOffset};
 
-use crate::lines::Unit;
-use crate::ranges;
+use crate::ranges::{self, Unit};
 
 /// A function's own entry, or that of a call inlined into it.
 #[derive(Clone, Copy)]

@@ -13,6 +13,12 @@ use elf::symbol::{Symbol, SymbolTable};
 
 use crate::module::Module;
 
+#[derive(Clone, Copy)]
+pub(crate) struct Function<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) start: u64,
+}
+
 pub(crate) struct Table<'a> {
     symbols: SymbolTable<'a, LittleEndian>,
     strings: StringTable<'a>,
@@ -21,25 +27,39 @@ pub(crate) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(crate) fn new(
-        symbols: SymbolTable<'a, LittleEndian>,
-        strings: StringTable<'a>,
-        complete: bool,
-    ) -> Self {
+    /// The full symbol table, which stripping removes.
+    pub(crate) fn full(module: &Module<'a>) -> Option<Self> {
+        let (symbols, strings) = module.elf.symbol_table().ok()??;
+        Some(Table {
+            symbols,
+            strings,
+            complete: true,
+        })
+    }
+
+    /// The dynamic symbol table.
+    pub(crate) fn exports(module: &Module<'a>) -> Self {
+        let empty = || {
+            (
+                SymbolTable::new(LittleEndian, Class::ELF64, &[]),
+                StringTable::default(),
+            )
+        };
+        let table = module.elf.dynamic_symbol_table().ok().flatten();
+        let (symbols, strings) = table.unwrap_or_else(empty);
         Table {
             symbols,
             strings,
-            complete,
+            complete: false,
         }
     }
 
-    pub(crate) fn empty() -> Self {
-        let symbols = SymbolTable::new(LittleEndian, Class::ELF64, &[]);
-        Table::new(symbols, StringTable::default(), false)
-    }
-
-    /// The name of the function at each of the ascending `addresses`.
-    pub(crate) fn names(&self, module: &Module<'_>, addresses: &[u64]) -> Vec<Option<&'a str>> {
+    /// The function at each of the ascending `addresses`.
+    pub(crate) fn functions(
+        &self,
+        module: &Module<'_>,
+        addresses: &[u64],
+    ) -> Vec<Option<Function<'a>>> {
         let mut covering = vec![None; addresses.len()];
         // The last function to start between the previous address and this one.
         let mut preceding: Vec<Option<Symbol>> = vec![None; addresses.len()];
@@ -60,16 +80,19 @@ impl<'a> Table<'a> {
 
         let section = |address| module.code_at(address).map(|(_, it)| it.sh_addr);
         let mut last = None;
-        let mut names = Vec::with_capacity(addresses.len());
+        let mut functions = Vec::with_capacity(addresses.len());
         for ((&address, covering), preceding) in addresses.iter().zip(&covering).zip(&preceding) {
             last = preceding.as_ref().or(last);
             let reaches = |it: &&Symbol| {
                 self.complete && it.st_size == 0 && section(it.st_value) == section(address)
             };
             let symbol = covering.as_ref().or_else(|| last.filter(reaches));
-            names.push(symbol.and_then(|symbol| self.name(symbol)));
+            functions.push(symbol.and_then(|symbol| {
+                let (name, start) = (self.name(symbol)?, symbol.st_value);
+                Some(Function { name, start })
+            }));
         }
-        names
+        functions
     }
 
     /// The name of entry number `index`.

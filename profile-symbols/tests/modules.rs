@@ -5,6 +5,7 @@
 #[path = "fixtures/maps.rs"]
 mod maps;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,6 +14,7 @@ use profiled_symbols::{Error, Frame, Source, Symbols, build_id, symbolize};
 use tempfile::TempDir;
 
 const LINES: &str = "-Cdebuginfo=line-tables-only";
+const V0: &str = "-Csymbol-mangling-version=v0";
 
 struct Subject {
     directory: TempDir,
@@ -89,8 +91,7 @@ fn names(frames: &[Frame]) -> Vec<&str> {
 
 #[test]
 fn a_default_release_build_has_names_in_either_mangling() {
-    let v0 = "-Csymbol-mangling-version=v0";
-    for flags in [&[][..], &[v0], &["-Crelocation-model=static"]] {
+    for flags in [&[][..], &[V0], &["-Crelocation-model=static"]] {
         let subject = Subject::compile(&[flags, &["-Cstrip=debuginfo"]].concat());
         let symbols = subject.symbols("subject");
         assert!(symbols.has_symbol_table && !symbols.has_lines);
@@ -102,19 +103,25 @@ fn a_default_release_build_has_names_in_either_mangling() {
 
 #[test]
 fn full_debug_information_names_inlined_functions() {
-    let subject = Subject::compile(&["-g", "-Csymbol-mangling-version=v0"]);
+    let subject = Subject::compile(&["-g", V0]);
     subject.assert_lines("subject", "subject::parser::inner::<u8>");
 }
 
 #[test]
 fn line_tables_are_read_wherever_they_are_kept() {
-    // Line tables don't record that `inner` is in an inline module.
-    let inner = "subject::inner";
+    // Line tables record no more of an inlined function's name.
+    let inner = "inner";
     let subject = Subject::compile(&[LINES]);
     subject.assert_lines("subject", inner);
 
-    subject.objcopy(&["--compress-debug-sections=zlib", "subject", "compressed"]);
-    subject.assert_lines("compressed", inner);
+    for method in ["zlib", "zstd"] {
+        subject.objcopy(&[
+            &format!("--compress-debug-sections={method}"),
+            "subject",
+            method,
+        ]);
+        subject.assert_lines(method, inner);
+    }
 
     subject.objcopy(&["--only-keep-debug", "subject", "debug"]);
     subject.assert_lines("debug", inner);
@@ -132,6 +139,33 @@ fn line_tables_are_read_wherever_they_are_kept() {
     let stale = subject.symbols("linked");
     assert!(!stale.has_lines && !stale.has_symbol_table);
     assert_eq!(stale.frames, [[], []]);
+}
+
+#[test]
+fn split_debug_info_is_read_from_either_kind_of_file() {
+    for (split, extension) in [("unpacked", "dwo"), ("packed", "dwp")] {
+        for version in ["-Cdwarf-version=4", "-Cdwarf-version=5"] {
+            let split = format!("-Csplit-debuginfo={split}");
+            let subject = Subject::compile(&["-Cdebuginfo=1", V0, version, &split]);
+            subject.assert_lines("subject", "subject::parser::inner::<u8>");
+            assert_eq!(subject.symbols("subject").missing_split_file, None);
+
+            for file in fs::read_dir(&subject.directory).unwrap() {
+                let path = file.unwrap().path();
+                if path.extension().is_some_and(|it| it == extension) {
+                    fs::remove_file(path).unwrap();
+                }
+            }
+            // The line table alone would give `outer` a line of `inner`.
+            let symbols = subject.symbols("subject");
+            assert_eq!(names(&symbols.frames[0]), ["subject::parser::outer"]);
+            assert_eq!(symbols.frames[0][0].line, 0);
+            assert_eq!(
+                symbols.missing_split_file.unwrap().extension().unwrap(),
+                "dwo"
+            );
+        }
+    }
 }
 
 #[test]
@@ -202,15 +236,17 @@ fn plt_stubs_have_the_names_that_objdump_gives() {
 fn a_damaged_file_never_causes_a_panic() {
     // Linked against the shared standard library, nearly all of the file matters to the lookup.
     let subject = Subject::compile(&[LINES, "-Cprefer-dynamic"]);
-    let intact = fs::read(&subject.path).unwrap();
+    subject.objcopy(&["--compress-debug-sections=zstd", "subject", "zstd"]);
+    let files = ["subject", "zstd"].map(|it| fs::read(subject.directory.path().join(it)).unwrap());
+    let intact = &files[0];
     let offsets: Vec<u64> = (0..intact.len() as u64)
         .step_by(499)
         .chain(subject.offsets)
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut named = 0;
-    for round in 0..400 {
-        let mut bytes = intact.clone();
+    for round in 0..800 {
+        let mut bytes = files[round / 400].clone();
         for _ in 0..random.usize(1..20) {
             // The program headers are at the start, and the section headers at the end.
             let end = bytes.len() - 8;
@@ -226,7 +262,7 @@ fn a_damaged_file_never_causes_a_panic() {
             named += usize::from(symbols.frames.iter().any(|frames| !frames.is_empty()));
         }
     }
-    assert!(named > 100, "only {named} damaged files still gave a name");
+    assert!(named > 200, "only {named} damaged files still gave a name");
 }
 
 /// Whole programs with std in them, and C, which has other forms than rustc writes.
@@ -249,6 +285,8 @@ fn every_address_has_the_frames_that_addr2line_gives() {
         let offsets = Vec::from_iter((text.sh_offset..text.sh_offset + text.sh_size).step_by(step));
         let symbols = symbolize(Source::File(path), "", &offsets).unwrap();
 
+        let (table, _) = elf.symbol_table().unwrap().unwrap();
+        let starts: HashSet<_> = table.iter().map(|it| it.st_value).collect();
         let (theirs, mut inlined) = (addr2line::Loader::new(path).unwrap(), 0);
         for (offset, ours) in offsets.iter().zip(&symbols.frames) {
             let address = offset - text.sh_offset + text.sh_addr;
@@ -265,13 +303,18 @@ fn every_address_has_the_frames_that_addr2line_gives() {
             if expected.is_empty() {
                 continue;
             }
-            let places = Vec::from_iter(ours.iter().map(|it| (&*it.file, it.line)));
-            let expected_places = Vec::from_iter(expected.iter().map(|it| (it.1, it.2)));
+            if starts.contains(&address) && ours.len() == 1 {
+                expected.drain(..expected.len() - 1);
+            }
+            // For code without a line, addr2line gives whichever file came last.
+            let place = |file, line| (line != 0).then_some((file, line));
+            let places = Vec::from_iter(ours.iter().map(|it| place(&*it.file, it.line)));
+            let expected_places = Vec::from_iter(expected.iter().map(|it| place(it.1, it.2)));
             assert_eq!(places, expected_places, "{address:#x} of {path:?}");
             for (ours, (name, ..)) in ours.iter().zip(&expected[..expected.len() - 1]) {
                 let bare = name.split('<').next().unwrap();
                 assert!(
-                    ours.mangled == *name || ours.name.contains(bare),
+                    ours.mangled == *name || ours.name.starts_with(bare),
                     "{ours:?}"
                 );
                 inlined += 1;

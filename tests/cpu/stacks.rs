@@ -56,7 +56,7 @@ fn line_tables_add_inlined_functions_files_and_lines() {
         frames.any(|it| it.file.ends_with("cpu/stacks.rs") && it.line == line)
     });
     assert!(on_the_line > 0.3 * cpu.total());
-    assert!(cpu.cum("cpu::stacks::timed") > 0.9 * cpu.cum("index_words"));
+    assert!(cpu.cum("timed") > 0.9 * cpu.cum("index_words"));
 }
 
 #[test]
