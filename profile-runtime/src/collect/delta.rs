@@ -1,11 +1,11 @@
-//! What a tap has gained between two snapshots.
+//! What a subscription has gained between two snapshots.
 
 use std::sync::Arc;
 
 use profiled_spec::Kind;
 
-use super::Snapshot;
 use super::rows::{Detail, InOrder, Row, Rows};
+use super::snapshot::Snapshot;
 use super::stack::Stack;
 
 impl Snapshot {
@@ -54,15 +54,15 @@ fn identity(row: &Row) -> (Arc<Stack>, Detail) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::heap::HeapShare;
     use super::*;
     use crate::capture::event::Context;
+    use crate::collect::kinds::heap::Heap;
 
     #[test]
     fn a_stack_whose_mean_size_has_moved_is_still_subtracted() {
         let names = ["grew", "same", "shrank", "new"];
         let [grew, same, shrank, new] = names.map(|it| Stack::named(&Context::default(), it));
-        let mut heap = HeapShare::default();
+        let mut heap = Heap::default();
         for (id, stack) in [(0, &grew), (1, &same), (2, &shrank)] {
             heap.allocated(id, stack, 1100, 1.0, true);
         }

@@ -1,34 +1,34 @@
-//! Collectors: one thread drains what capture reports, and each [`Tap`] takes its share.
+//! Collectors: one thread drains what capture reports, and hands it to each [`Subscription`].
 //!
-//! Collectors are process-wide, and run at the finest rate that any tap asks. They know nothing
-//! of files.
+//! Collectors are process-wide, and run at the finest rate that any subscription asks. They know
+//! nothing of files.
+//!
+//! `sources` work out what is the same for every subscription, the `dispatcher` hands that on as
+//! updates, and each of a subscription's `kinds` sums the updates that concern it.
 
-mod calls;
+mod aggregator;
+mod config;
 mod control;
-mod cpu;
 mod delta;
-mod heap;
-mod holders;
-mod hub;
+mod demand;
+mod dispatcher;
+mod kinds;
 mod profile;
 mod rows;
-mod share;
+mod setup;
 mod snapshot;
+mod sources;
 mod stack;
+mod subscriber;
+mod subscription;
 mod symbols;
-mod tap;
-mod threads;
-mod time;
-mod trace;
-mod waits;
-mod wall;
-mod wants;
+mod workers;
 
+pub use config::{CollectorConfig, Scope};
 pub use control::count_allocations;
-pub use heap::HeapTotals;
+pub use kinds::heap::HeapTotals;
+pub use kinds::trace::{TraceEvent, TraceSink};
 pub use snapshot::Snapshot;
 pub use stack::Stack;
+pub use subscription::Subscription;
 pub use symbols::{frames, frames_of, names_of};
-pub use tap::Tap;
-pub use trace::{TraceEvent, TraceSink};
-pub use wants::{Scope, Wants};

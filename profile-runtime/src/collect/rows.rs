@@ -86,6 +86,16 @@ impl Table {
         self.rows.values.iter().map(|it| it[1]).sum()
     }
 
+    /// With `cut`, it is left empty.
+    pub fn rows(&mut self, cut: bool) -> Rows {
+        if cut {
+            std::mem::take(self)
+        } else {
+            self.clone()
+        }
+        .into_rows()
+    }
+
     pub fn into_rows(self) -> Rows {
         let row = |((stack, detail), [count, ns]): (_, [f64; 2])| Row {
             stack,

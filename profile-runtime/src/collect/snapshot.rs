@@ -1,4 +1,4 @@
-//! What a tap held at one moment.
+//! What a subscription held at one moment.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -6,14 +6,16 @@ use profiled_format::{MarkStats, MemoryPoint, Profile, SAMPLES_LOST, SAMPLES_TAK
 use profiled_spec::{Kind, Period};
 
 use super::profile;
-use super::rows::{Detail, Row, Rows};
-use super::symbols::Names;
-use super::waits::is_lock_function;
+use super::rows::{Row, Rows};
 use crate::thread_state::own_work;
+
+/// Picks the rows of a kind that needs names to tell which count, and may add comments.
+pub(super) type Filter = for<'a> fn(&'a [Row], &mut Vec<String>) -> Vec<&'a Row>;
 
 /// Holds no lock, and no names yet.
 pub struct Snapshot {
     pub(super) kinds: Vec<(Kind, Rows)>,
+    pub(super) filters: Vec<(Kind, Filter)>,
     pub(super) marks: Vec<MarkStats>,
     pub(super) memory: Vec<MemoryPoint>,
     pub(super) began: SystemTime,
@@ -29,7 +31,7 @@ impl Snapshot {
         self.kinds.iter().find(|it| it.0 == kind).map(|it| &it.1)
     }
 
-    /// `None` for a kind that the tap did not collect, or that is no profile.
+    /// `None` for a kind that the subscription did not collect, or that is no profile.
     pub fn profile(&self, kind: Kind, symbols: bool) -> Option<Profile> {
         let (_own, rows) = (own_work(), self.rows(kind)?);
         let info = kind.info().profile.as_ref()?;
@@ -46,9 +48,9 @@ impl Snapshot {
                 .filter(|_| kind == Kind::Cpu)
                 .map(|it| format!("engine: {it}")),
         );
-        let rows = match kind {
-            Kind::Lock => of_locks(&rows.rows, &mut comments),
-            _ => rows.rows.iter().collect(),
+        let rows = match self.filters.iter().find(|it| it.0 == kind) {
+            Some((_, filter)) => filter(&rows.rows, &mut comments),
+            None => rows.rows.iter().collect(),
         };
         let nanos = |duration: Duration| duration.as_nanos() as i64;
         Some(Profile {
@@ -82,40 +84,8 @@ impl Snapshot {
         self.lost
     }
 
-    /// How long the tap collected, pauses left out.
+    /// How long the subscription collected, pauses left out.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
     }
-}
-
-/// The rows that were waits for a lock. A condvar's futex calls are the same, so only the names of
-/// the waiter's functions tell.
-fn of_locks<'a>(rows: &'a [Row], comments: &mut Vec<String>) -> Vec<&'a Row> {
-    const NAMELESS: &str = "lock leaves out waits in code without symbols, where a lock can't be \
-        told from a condvar or a channel; block has them all. Build with `strip = false` to see them";
-    let waiter = |row: &'a Row| match &row.detail {
-        Detail::Waiter(stack) => Some(&**stack),
-        _ => None,
-    };
-    let (names, mut nameless) = (Names::of(rows.iter().filter_map(waiter)), false);
-    let is_lock = |row: &&'a Row| {
-        let Some(waiter) = waiter(row) else {
-            return true;
-        };
-        let mut frames = waiter
-            .frames
-            .iter()
-            .map(|&it| names.at(it, waiter.head.generation))
-            .peekable();
-        nameless |= frames.peek().is_some_and(|it| it.is_empty());
-        frames.flatten().any(|it| is_lock_function(&it.name))
-    };
-    let rows = rows.iter().filter(is_lock).collect();
-    comments.push("each wait is charged to the lock's holder".into());
-    if nameless {
-        static SAID: std::sync::Once = std::sync::Once::new();
-        SAID.call_once(|| crate::say::warn(format_args!("{NAMELESS}")));
-        comments.push(NAMELESS.into());
-    }
-    rows
 }

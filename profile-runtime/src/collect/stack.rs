@@ -23,7 +23,7 @@ const OTHER: &str = "[other]";
 /// Where a sample was taken.
 pub struct Stack {
     hash: u64,
-    /// Where a heap profile last found it, which spares that a search. Written under the hub's lock.
+    /// Where a heap profile last found it, which spares that a search. Written under the dispatcher's lock.
     pub(super) last_site: Word,
     /// Leaf first.
     pub(super) frames: Box<[u64]>,

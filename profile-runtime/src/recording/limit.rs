@@ -9,7 +9,7 @@ use profiled_spec::MemLimit;
 
 use super::cgroup;
 use crate::capture::exit;
-use crate::collect::Tap;
+use crate::collect::Subscription;
 use crate::sys::in_forked_child;
 use crate::thread_state::own_work;
 use crate::{Error, lock};
@@ -34,7 +34,7 @@ struct Alarm {
 }
 
 impl Limit {
-    pub(super) fn watch(limit: MemLimit, tap: &Tap) -> Result<Self, Error> {
+    pub(super) fn watch(limit: MemLimit, subscription: &Subscription) -> Result<Self, Error> {
         let unknown = || {
             Error::new(
                 "`mem_limit` is off: the size of memory can't be read from /proc; give it in bytes",
@@ -49,7 +49,7 @@ impl Limit {
         let reserve = vec![1; (bytes / 64).min(LARGEST_RESERVE) as usize];
         let alarm = Arc::<Alarm>::default();
         let shared = alarm.clone();
-        tap.on_heap_above(bytes, Box::new(move || shared.raise()));
+        subscription.on_heap_above(bytes, Box::new(move || shared.raise()));
         Ok(Self {
             bytes,
             reserve,

@@ -1,6 +1,6 @@
 //! Recordings, from a checked plan to the end of their files.
 //!
-//! A [`Running`] recording owns a tap and its [`Outlets`], and steps through a schedule. It is
+//! A [`Running`] recording owns a subscription and its [`Outlets`], and steps through a schedule. It is
 //! shared as a [`Live`] between its guard and the one [`writer`] thread.
 
 mod allowance;

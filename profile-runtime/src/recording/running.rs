@@ -1,4 +1,4 @@
-//! One recording while it runs: takes each step of its schedule, from its tap to its outlets.
+//! One recording while it runs: takes each step of its schedule, from its subscription to its outlets.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use super::calls::Calls;
 use super::limit::Limit;
 use super::outlets::{Closed, Outlets};
 use super::schedule::{Schedule, Step};
-use crate::collect::{Tap, Wants};
+use crate::collect::{CollectorConfig, Subscription};
 use crate::error::Errors;
 use crate::sink::file::{Stage, Written, shown};
 use crate::sink::results::Results;
@@ -23,7 +23,7 @@ use crate::{Error, say};
 pub(super) struct Running {
     plan: Plan,
     /// `None` once the recording has ended, or if it is only a server.
-    tap: Option<Tap>,
+    subscription: Option<Subscription>,
     pub outlets: Outlets,
     schedule: Schedule,
     started: Instant,
@@ -72,25 +72,26 @@ impl Running {
         let sink = outlets.open(&plan);
         let mut kinds = plan.kinds();
         kinds.retain(|&kind| kind.takes_path() && (kind != Kind::Trace || sink.is_some()));
-        let mut wants = Wants::new(&plan, kinds.iter().copied());
+        let mut config = CollectorConfig::new(&plan, kinds.iter().copied());
         if let Some(calls) = calls {
-            wants.scope = calls.scope(plan.scope);
+            config.scope = calls.scope(plan.scope);
         }
-        let tap = (!kinds.is_empty())
-            .then(|| Tap::open(wants, sink))
+        let subscription = (!kinds.is_empty())
+            .then(|| Subscription::open(config, sink))
             .transpose();
-        let tap = tap.map_err(|cause| Error::io(format_args!("start recording"), &cause))?;
+        let subscription =
+            subscription.map_err(|cause| Error::io(format_args!("start recording"), &cause))?;
         let limit = plan
             .mem_limit
-            .zip(tap.as_ref())
-            .map(|(limit, tap)| Limit::watch(limit, tap));
+            .zip(subscription.as_ref())
+            .map(|(limit, subscription)| Limit::watch(limit, subscription));
         let mut running = Self {
             schedule: Schedule::new(&plan, outlets.has_regular_files()),
             limit: limit.and_then(|limit| limit.map_err(|error| errors.report(error)).ok()),
             started: Instant::now(),
             in_period: plan.delay.is_zero(),
             plan,
-            tap,
+            subscription,
             outlets,
             calls,
             periods: 0,
@@ -100,10 +101,10 @@ impl Running {
             last: None,
             closed: Closed::default(),
         };
-        match &running.tap {
-            // The tap has begun, and the files have their first names.
+        match &running.subscription {
+            // The subscription has begun, and the files have their first names.
             _ if running.in_period => drop(running.schedule.step(Duration::ZERO)),
-            Some(tap) => tap.pause(),
+            Some(subscription) => subscription.pause(),
             None => {}
         }
         running.say_warnings();
@@ -112,7 +113,7 @@ impl Running {
 
     /// Whether there is any work for the writer, now or at the end of the process.
     pub(super) fn needs_writer(&self) -> bool {
-        self.tap.is_some()
+        self.subscription.is_some()
             && (self.outlets.has_any() || !self.plan.quiet || self.schedule.next().is_some())
     }
 
@@ -176,7 +177,7 @@ impl Running {
             self.write_memstats();
             self.cut();
         }
-        let is_server = self.tap.take().is_none();
+        let is_server = self.subscription.take().is_none();
         let closed = self
             .outlets
             .end_period(self.last.as_ref().filter(|_| self.in_period));
@@ -209,17 +210,17 @@ impl Running {
 
     fn begin(&mut self) {
         self.outlets.begin_period();
-        if let Some(tap) = &self.tap {
+        if let Some(subscription) = &self.subscription {
             // So that the profile's time is that of this period, not of the pause before it.
-            drop(tap.cut());
-            tap.resume();
+            drop(subscription.cut());
+            subscription.resume();
         }
         (self.last, self.in_period) = (None, true);
     }
 
     fn end_period(&mut self, pause: bool) {
-        if let Some(tap) = self.tap.as_ref().filter(|_| pause) {
-            tap.pause();
+        if let Some(subscription) = self.subscription.as_ref().filter(|_| pause) {
+            subscription.pause();
         }
         self.write_memstats();
         self.cut();
@@ -229,15 +230,19 @@ impl Running {
 
     fn cut(&mut self) {
         self.last = self
-            .tap
+            .subscription
             .as_ref()
-            .map(|tap| Results::new(tap.cut(), &self.plan));
+            .map(|subscription| Results::new(subscription.cut(), &self.plan));
         self.periods += 1;
         self.say_warnings();
     }
 
     fn so_far(&self) -> Option<Results> {
-        let snapshot = self.tap.as_ref().filter(|_| self.in_period)?.snapshot();
+        let snapshot = self
+            .subscription
+            .as_ref()
+            .filter(|_| self.in_period)?
+            .snapshot();
         self.say_warnings();
         Some(Results::new(snapshot, &self.plan))
     }
@@ -281,11 +286,12 @@ impl Running {
 
     fn pass_limit(&mut self, what: &str) -> Next {
         self.schedule.stop_polling();
-        let Some((mut limit, tap)) = self.limit.take().zip(self.tap.as_ref()) else {
+        let Some((mut limit, subscription)) = self.limit.take().zip(self.subscription.as_ref())
+        else {
             return Next::Wait(Some(Duration::ZERO));
         };
         limit.reserve = Vec::new();
-        let mut results = Results::new(tap.snapshot(), &self.plan);
+        let mut results = Results::new(subscription.snapshot(), &self.plan);
         let mut paths = Vec::new();
         // Names take memory, and there may be none left.
         for symbols in [false, self.plan.symbols] {
@@ -303,13 +309,13 @@ impl Running {
     }
 
     fn write_memstats(&mut self) {
-        if let Some(tap) = &self.tap {
-            self.outlets.write_memstats(&|| tap.heap());
+        if let Some(subscription) = &self.subscription {
+            self.outlets.write_memstats(&|| subscription.heap());
         }
     }
 
     fn say_warnings(&self) {
-        for warning in self.tap.iter().flat_map(Tap::warnings) {
+        for warning in self.subscription.iter().flat_map(Subscription::warnings) {
             say::warn(format_args!("{warning}"));
         }
     }

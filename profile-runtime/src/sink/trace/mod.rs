@@ -79,7 +79,7 @@ impl Stream {
         }
     }
 
-    /// What a tap feeds.
+    /// What a subscription feeds.
     pub(crate) fn sink(&self) -> Arc<Mutex<dyn TraceSink>> {
         self.encoder.clone()
     }

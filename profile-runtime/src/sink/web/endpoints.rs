@@ -11,7 +11,7 @@ use profiled_spec::{Kind, Plan, Scrape, profiles};
 
 use super::index;
 use super::message::{Request, Response};
-use crate::collect::{self, Scope, Snapshot, Tap, TraceSink, Wants};
+use crate::collect::{self, CollectorConfig, Scope, Snapshot, Subscription, TraceSink};
 use crate::error::Errors;
 use crate::sink::trace::Stream;
 use crate::sink::{file, go};
@@ -38,9 +38,9 @@ pub(crate) struct Endpoints {
     plan: Plan,
     /// As it was for the thread that started the server.
     scope: Scope,
-    cumulative: Tap,
+    cumulative: Subscription,
     /// Open all along, because a future that is stuck is known only by a poll before that.
-    threads: Tap,
+    threads: Subscription,
     /// Each trace that is being recorded or sent has a clone.
     traces: Arc<()>,
     warned: Mutex<Vec<String>>,
@@ -48,12 +48,15 @@ pub(crate) struct Endpoints {
 
 impl Endpoints {
     pub(crate) fn open(plan: &Plan) -> io::Result<Self> {
-        let wants = Wants::new(plan, scraped(Scrape::Cumulative));
+        let config = CollectorConfig::new(plan, scraped(Scrape::Cumulative));
         let endpoints = Self {
             plan: plan.clone(),
-            scope: wants.scope,
-            cumulative: Tap::open(wants, None)?,
-            threads: Tap::open(Wants::new(plan, scraped(Scrape::Instant)), None)?,
+            scope: config.scope,
+            cumulative: Subscription::open(config, None)?,
+            threads: Subscription::open(
+                CollectorConfig::new(plan, scraped(Scrape::Instant)),
+                None,
+            )?,
             traces: Arc::default(),
             warned: Mutex::default(),
         };
@@ -181,19 +184,19 @@ impl Endpoints {
         time: Duration,
         wait: Wait<'_>,
     ) -> Outcome<Snapshot> {
-        let mut wants = Wants::new(&self.plan, kinds.iter().copied());
-        wants.scope = self.scope;
-        let tap = Tap::open(wants, sink).map_err(|cause| failed(&cause))?;
+        let mut config = CollectorConfig::new(&self.plan, kinds.iter().copied());
+        config.scope = self.scope;
+        let subscription = Subscription::open(config, sink).map_err(|cause| failed(&cause))?;
         stay(wait, time)?;
-        let snapshot = tap.snapshot();
-        self.warn_of(&tap);
+        let snapshot = subscription.snapshot();
+        self.warn_of(&subscription);
         Ok(snapshot)
     }
 
-    /// Each warning once, though every request's tap repeats it.
-    fn warn_of(&self, tap: &Tap) {
+    /// Each warning once, though every request's subscription repeats it.
+    fn warn_of(&self, subscription: &Subscription) {
         let mut warned = lock(&self.warned);
-        for warning in tap.warnings() {
+        for warning in subscription.warnings() {
             if !warned.contains(&warning) {
                 say::warn(format_args!("{warning}"));
                 warned.push(warning);

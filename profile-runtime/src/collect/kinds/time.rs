@@ -1,16 +1,18 @@
-//! One tap's `time` table.
+//! `time`: calls, latency and allocations of each mark.
 
 use profiled_format::{MarkStats, sort};
 use rustc_hash::FxHashMap;
 
-use crate::mark;
+use crate::collect::aggregator::{Aggregator, Coverage, Update};
+use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
+use crate::mark::{self, mode};
 use crate::sys::clock::to_ns;
 use crate::thread_state::stats::Sums;
 
 #[derive(Default)]
-pub struct TimeShare(FxHashMap<u32, Sums>);
+pub struct Time(FxHashMap<u32, Sums>);
 
-impl TimeShare {
+impl Time {
     pub fn add(&mut self, mark: u32, more: &Sums) {
         let sums = self.0.entry(mark).or_default();
         sums.calls += more.calls;
@@ -68,5 +70,28 @@ fn row(name: &str, sums: &Sums) -> MarkStats {
         allocs: sums.allocs,
         alloc_bytes: sums.bytes,
         estimated: sums.estimated,
+    }
+}
+
+impl Aggregator for Time {
+    fn demand(&self, config: &CollectorConfig) -> Demand {
+        let timed = config.scope.gates();
+        let when = if timed == 0 { mode::TIME } else { mode::GATED };
+        Demand {
+            marks: when | if config.exact { mode::EXACT } else { 0 },
+            timed,
+            counts_allocations: true,
+            ..Demand::default()
+        }
+    }
+
+    fn update(&mut self, _: &Coverage, update: &Update<'_>) {
+        if let Update::Calls { mark, sums } = *update {
+            self.add(mark, sums);
+        }
+    }
+
+    fn report(&mut self, _: &Coverage, cut: bool, snapshot: &mut Snapshot) {
+        snapshot.marks = self.rows(cut);
     }
 }

@@ -1,8 +1,7 @@
-//! Elapsed time by stack, for threads that run and threads that sleep.
+//! Watches threads that run and threads that sleep, for `wall`.
 //!
 //! Each thread is looked at from outside, and the time between two looks is shared between what
-//! they found. A sleeping thread's stack comes from `/proc`. A running thread's time goes to its
-//! next CPU sample. No thread is ever signalled for this.
+//! they found. A sleeping thread's stack comes from `/proc`. No thread is ever signalled for this.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,14 +9,13 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::rows::{Detail, Rows, Table};
-use super::stack::{Stack, Stacks};
 use crate::capture::event::Context;
 use crate::capture::hooks::thread_start::STARTS_SEEN;
 use crate::capture::unwind::{Activity, Sleepers, Walk};
+use crate::collect::stack::{Stack, Stacks};
 use crate::sys::clock;
+use crate::thread_state;
 use crate::thread_state::local::{self, ThreadName};
-use crate::thread_state::{self};
 
 /// A thread that stays asleep is looked at less often: after this part of its sleep so far.
 const BACK_OFF: u64 = 8;
@@ -95,20 +93,20 @@ pub struct Watcher {
     stacks: Stacks,
     looked_ns: u64,
     listed_ns: u64,
-    births: u64,
+    starts: u64,
 }
 
 impl Watcher {
     /// Looks at the threads that are due, or at `all`. Also returns those that have exited.
     pub fn look(&mut self, all: bool) -> (Vec<Stretch>, Vec<u32>) {
-        let (now, births) = (clock::now_ns(), STARTS_SEEN.load(Relaxed));
+        let (now, starts) = (clock::now_ns(), STARTS_SEEN.load(Relaxed));
         let before = if self.looked_ns == 0 {
             now
         } else {
             self.looked_ns
         };
-        if all || births != self.births || now - self.listed_ns > LIST_THREADS_EVERY_NS {
-            (self.listed_ns, self.births) = (now, births);
+        if all || starts != self.starts || now - self.listed_ns > LIST_THREADS_EVERY_NS {
+            (self.listed_ns, self.starts) = (now, starts);
             for tid in thread_state::program_threads() {
                 self.threads.entry(tid).or_insert(Thread {
                     looked_ns: before,
@@ -207,81 +205,4 @@ pub fn pause(period: Duration, look_took: Duration) -> Duration {
     period
         .mul_f64(0.5 + local::Local::get().random_fraction())
         .max(look_took * 4)
-}
-
-/// Running time that has no stack yet.
-struct Owed {
-    count: f64,
-    ns: f64,
-    /// Where it goes if no further sample comes.
-    stack: Arc<Stack>,
-}
-
-/// One tap's `wall` profile.
-#[derive(Default)]
-pub struct WallShare {
-    table: Table,
-    running: FxHashMap<u32, Owed>,
-}
-
-impl Owed {
-    fn pay(&mut self, table: &mut Table) {
-        let (count, ns) = (
-            std::mem::take(&mut self.count),
-            std::mem::take(&mut self.ns),
-        );
-        if ns != 0.0 {
-            table.add(&self.stack, Detail::State(Activity::Running), count, ns);
-        }
-    }
-}
-
-impl WallShare {
-    pub fn add(&mut self, Stretch { sight, ns, is_look }: &Stretch) {
-        let (count, ns) = (f64::from(u8::from(*is_look)), *ns as f64);
-        self.table.samples += u64::from(*is_look);
-        match &sight.stack {
-            Some(stack) => self
-                .table
-                .add(stack, Detail::State(sight.activity), count, ns),
-            None => {
-                let owed = self.owed(&sight.context);
-                (owed.count, owed.ns) = (owed.count + count, owed.ns + ns);
-            }
-        }
-    }
-
-    fn owed(&mut self, context: &Context) -> &mut Owed {
-        let unsampled = || Stack::named(context, super::stack::UNSAMPLED);
-        self.running.entry(context.tid).or_insert_with(|| Owed {
-            count: 0.0,
-            ns: 0.0,
-            stack: unsampled(),
-        })
-    }
-
-    pub fn cpu_sample(&mut self, tid: u32, stack: &Arc<Stack>) {
-        if let Some(owed) = self.running.get_mut(&tid) {
-            owed.stack = stack.clone();
-            owed.pay(&mut self.table);
-        }
-    }
-
-    pub fn exited(&mut self, tid: u32) {
-        if let Some(mut owed) = self.running.remove(&tid) {
-            owed.pay(&mut self.table);
-        }
-    }
-
-    pub fn rows(&mut self, cut: bool) -> Rows {
-        self.running
-            .values_mut()
-            .for_each(|owed| owed.pay(&mut self.table));
-        if cut {
-            std::mem::take(&mut self.table)
-        } else {
-            self.table.clone()
-        }
-        .into_rows()
-    }
 }

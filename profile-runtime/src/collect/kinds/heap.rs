@@ -1,18 +1,21 @@
-//! One tap's heap profile: what was allocated, what is live, and what was live at the peak.
+//! `mem`: what was allocated, what is live, and what was live at the peak.
 
 use std::sync::Arc;
 
 use profiled_format::MemoryPoint;
+use profiled_spec::Kind;
 use rustc_hash::FxHashMap;
 
-use super::rows::{Detail, InOrder, Row, Rows};
-use super::stack::Stack;
+use crate::collect::aggregator::{Aggregator, Coverage, Update};
+use crate::collect::rows::{Detail, InOrder, Row, Rows};
+use crate::collect::stack::Stack;
+use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
 
 /// Points of memory over time that are kept; a longer run keeps them further apart.
 const MAX_POINTS: usize = 2000;
 const CLOSEST_POINTS_NS: u64 = 2_000_000;
 
-/// The heap since a tap was opened. `live_bytes` and `peak_bytes` are estimates from the samples.
+/// The heap since a subscription was opened. `live_bytes` and `peak_bytes` are estimates from the samples.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HeapTotals {
     pub live_bytes: u64,
@@ -42,7 +45,7 @@ struct Block {
 }
 
 #[derive(Default)]
-pub struct HeapShare {
+pub struct Heap {
     sites: InOrder<Key, Site>,
     blocks: FxHashMap<u64, Block>,
     samples: u64,
@@ -70,7 +73,7 @@ impl Site {
     }
 }
 
-impl HeapShare {
+impl Heap {
     /// Without `in_period` the block only counts as live.
     pub fn allocated(
         &mut self,
@@ -191,12 +194,43 @@ impl HeapShare {
     }
 }
 
+impl Aggregator for Heap {
+    fn demand(&self, config: &CollectorConfig) -> Demand {
+        Demand {
+            rate: Some(config.rate.max(1)),
+            counts_frees: config.has(Kind::Memstats),
+            ..Demand::default()
+        }
+    }
+
+    fn update(&mut self, coverage: &Coverage, update: &Update<'_>) {
+        match *update {
+            Update::Allocated {
+                context,
+                id,
+                stack,
+                size,
+                objects,
+            } if coverage.config.scope.covers(context.tid, context.gates) => {
+                self.allocated(id, stack, size, objects, !coverage.paused);
+            }
+            Update::Freed { id } => self.freed(id),
+            _ => {}
+        }
+    }
+
+    fn report(&mut self, _: &Coverage, cut: bool, snapshot: &mut Snapshot) {
+        snapshot.memory = self.points.clone();
+        snapshot.kinds.push((Kind::Mem, self.rows(cut)));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::capture::event::Context;
 
-    fn values(heap: &mut HeapShare, name: &str, cut: bool) -> [f64; 5] {
+    fn values(heap: &mut Heap, name: &str, cut: bool) -> [f64; 5] {
         let rows = heap.rows(cut).rows;
         rows.iter()
             .find(|it| it.stack.head.root == Some(name))
@@ -206,7 +240,7 @@ mod tests {
     #[test]
     fn the_peak_is_one_moment_and_only_live_bytes_outlast_a_period() {
         let [a, b] = ["a", "b"].map(|name| Stack::named(&Context::default(), name));
-        let mut heap = HeapShare::default();
+        let mut heap = Heap::default();
         heap.allocated(0, &a, 100, 1.0, true);
         heap.allocated(1, &a, 100, 1.0, true);
         heap.freed(0);

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::stack::Stack;
 use crate::capture::event::Waitable;
+use crate::collect::stack::Stack;
 
 /// Releases that are remembered. A wait longer than they reach back goes to the oldest in its chain.
 const MAX_RELEASES: usize = 1 << 14;

@@ -1,16 +1,16 @@
-//! What a tap asks of the collectors.
+//! What a subscription asks of the collectors.
 
 use std::time::Duration;
 
 use profiled_spec::{Kind, Plan};
 
-use crate::capture::{can_record, cpu};
+use crate::capture::can_record;
 use crate::thread_state::gate::{Gate, Gates};
 use crate::thread_state::local::Local;
 
 /// The kinds to collect, and how finely.
 #[derive(Clone)]
-pub struct Wants {
+pub struct CollectorConfig {
     /// Those that no collector serves are ignored. `Trace` starts what it needs.
     pub kinds: Vec<Kind>,
     pub hz: u32,
@@ -32,7 +32,7 @@ pub enum Scope {
     Within(&'static Gate),
 }
 
-impl Wants {
+impl CollectorConfig {
     /// With the plan's options. `scope=thread` means the calling thread.
     pub fn new(plan: &Plan, kinds: impl IntoIterator<Item = Kind>) -> Self {
         Self {
@@ -53,22 +53,6 @@ impl Wants {
         self.kinds.contains(&kind)
     }
 
-    fn has_any(&self, kinds: &[Kind]) -> bool {
-        kinds.iter().any(|&kind| self.has(kind))
-    }
-
-    pub(super) fn needs_cpu(&self) -> bool {
-        self.has_any(&[Kind::Cpu, Kind::Wall]) || self.has(Kind::Trace) && cpu::TIMES_SAMPLES
-    }
-
-    pub(super) fn needs_heap(&self) -> bool {
-        self.has_any(&[Kind::Mem, Kind::Memstats, Kind::Trace])
-    }
-
-    pub(super) fn needs_waits(&self) -> bool {
-        self.has_any(&[Kind::Lock, Kind::Block, Kind::Trace])
-    }
-
     pub(super) fn period_ns(&self) -> u64 {
         1_000_000_000 / u64::from(self.hz.max(1))
     }
@@ -82,6 +66,14 @@ impl Scope {
             Self::Process => true,
             Self::Thread(own) => own == tid,
             Self::During(gate) | Self::Within(gate) => gates & gate.bit() != 0,
+        }
+    }
+
+    /// The ticks at which it last began to cover the whole process; 0 if it has no such gate.
+    pub(super) fn opened(self) -> u64 {
+        match self {
+            Self::During(gate) => gate.opened(),
+            _ => 0,
         }
     }
 

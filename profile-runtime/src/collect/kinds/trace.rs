@@ -1,0 +1,220 @@
+//! `trace`: hands a timeline's events to a sink as they come.
+
+use std::sync::{Arc, Mutex};
+
+use profiled_format::timeline::{Edge, Task};
+use rustc_hash::FxHashMap;
+
+use crate::capture::cpu::TIMES_SAMPLES;
+use crate::collect::aggregator::{Aggregator, Coverage, Update};
+use crate::collect::stack::Stack;
+use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
+use crate::lock;
+use crate::mark::edges::{Entries, Entry};
+use crate::mark::{mode, slots};
+use crate::sys::clock::{self, Moment};
+use crate::thread_state::local::ThreadName;
+
+pub type Sink = Arc<Mutex<dyn TraceSink>>;
+
+/// Takes a timeline's events, on whichever thread drains them.
+pub trait TraceSink: Send {
+    fn take(&mut self, event: TraceEvent<'_>);
+
+    /// Follows each batch.
+    fn flush(&mut self);
+}
+
+/// Times are those of [`crate::sys::clock::now_ns`], and [`crate::mark::name`] names marks.
+#[derive(Clone, Copy)]
+pub enum TraceEvent<'a> {
+    /// Comes before a thread's first event, and may come again.
+    Thread {
+        tid: u32,
+        name: &'a str,
+    },
+    /// In order for each thread. An end may lack its begin, and a begin its end.
+    Calls {
+        tid: u32,
+        edges: &'a [Edge],
+    },
+    /// Marked futures that have ended, in no order.
+    Tasks(&'a [Task]),
+    Wait {
+        tid: u32,
+        start: u64,
+        end: u64,
+        stack: &'a Arc<Stack>,
+    },
+    Sample {
+        tid: u32,
+        ns: u64,
+        stack: &'a Arc<Stack>,
+    },
+    Memory {
+        ns: u64,
+        live_bytes: u64,
+        rss_bytes: u64,
+    },
+    Lost(u64),
+    /// Nothing follows until the subscription resumes, not even the ends of the calls that are open.
+    Pause {
+        ns: u64,
+    },
+}
+
+pub struct Trace {
+    sink: Sink,
+    threads: FxHashMap<u32, Thread>,
+    slots: slots::Known,
+    /// Buffers for one thread's batch.
+    edges: Vec<Edge>,
+    tasks: Vec<Task>,
+}
+
+#[derive(Default)]
+struct Thread {
+    /// As the sink knows it.
+    name: ThreadName,
+    last_edge_ns: u64,
+}
+
+impl Trace {
+    pub fn new(sink: Sink) -> Self {
+        Self {
+            sink,
+            threads: FxHashMap::default(),
+            slots: slots::Known::default(),
+            edges: Vec::new(),
+            tasks: Vec::new(),
+        }
+    }
+
+    fn send(&self, event: TraceEvent<'_>) {
+        lock(&self.sink).take(event);
+    }
+
+    /// Announces the thread if it is new or renamed.
+    fn thread(&mut self, tid: u32, name: ThreadName) -> &mut Thread {
+        let thread = self.threads.entry(tid).or_default();
+        if std::mem::replace(&mut thread.name, name) != name {
+            let bytes = name.0.to_le_bytes();
+            let name = ThreadName::text_of(&bytes);
+            lock(&self.sink).take(TraceEvent::Thread { tid, name });
+        }
+        thread
+    }
+
+    fn send_marks(
+        &mut self,
+        coverage: &Coverage,
+        tid: u32,
+        name: ThreadName,
+        entries: Entries<'_>,
+        now: Moment,
+    ) {
+        let (gates, since) = (coverage.config.scope.gates(), coverage.active_since);
+        if !coverage.covers(tid, gates) {
+            return;
+        }
+        let mut ns = self.thread(tid, name).last_edge_ns;
+        self.edges.clear();
+        self.tasks.clear();
+        for entry in entries {
+            let (Entry::Edge { slot, .. } | Entry::Task { slot, .. }) = entry;
+            let slot = self.slots.get(slot);
+            match entry {
+                _ if slot.gates & gates != gates => {}
+                Entry::Edge { ticks, is_end, .. } => {
+                    ns = ns.max(now.ns_at(ticks));
+                    let mark = if is_end { 0 } else { slot.mark };
+                    self.edges.push(Edge { ns, mark });
+                }
+                Entry::Task { start, end, .. } => {
+                    let (start, end) = (now.ns_at(start.max(since).min(end)), now.ns_at(end));
+                    let mark = slot.mark;
+                    self.tasks.push(Task { mark, start, end });
+                }
+            }
+        }
+        self.thread(tid, name).last_edge_ns = ns;
+        if !self.tasks.is_empty() {
+            self.send(TraceEvent::Tasks(&self.tasks));
+        }
+        if !self.edges.is_empty() {
+            let edges = &self.edges;
+            self.send(TraceEvent::Calls { tid, edges });
+        }
+    }
+}
+
+impl Aggregator for Trace {
+    fn demand(&self, config: &CollectorConfig) -> Demand {
+        let traced = config.scope.gates();
+        Demand {
+            hz: TIMES_SAMPLES.then_some(config.hz),
+            min_wait: Some(config.min_wait),
+            marks: if traced == 0 {
+                mode::TRACE
+            } else {
+                mode::GATED
+            },
+            traced,
+            streams: true,
+            ..Demand::default()
+        }
+    }
+
+    fn update(&mut self, coverage: &Coverage, update: &Update<'_>) {
+        match *update {
+            Update::Edges {
+                tid,
+                name,
+                ref entries,
+                now,
+            } => self.send_marks(coverage, tid, name, entries.clone(), now),
+            Update::CpuSample {
+                context,
+                ticks,
+                now,
+                stack,
+                ..
+            } if TIMES_SAMPLES => {
+                let (tid, ns) = (context.tid, now.ns_at(ticks));
+                self.thread(tid, context.thread);
+                self.send(TraceEvent::Sample { tid, ns, stack });
+            }
+            // A wait that stands for others too is no slice of its own length.
+            Update::Waited { wait, now, stack } if wait.scale == 1.0 => {
+                let start = wait.start.max(coverage.waits_since).min(wait.end);
+                let (tid, start, end) = (wait.context.tid, now.ns_at(start), now.ns_at(wait.end));
+                self.thread(tid, wait.context.thread);
+                self.send(TraceEvent::Wait {
+                    tid,
+                    start,
+                    end,
+                    stack,
+                });
+            }
+            Update::Memory(point) => self.send(TraceEvent::Memory {
+                ns: point.at_ns,
+                live_bytes: point.live_bytes,
+                rss_bytes: point.rss_bytes,
+            }),
+            Update::Lost(events) => self.send(TraceEvent::Lost(events)),
+            Update::SetPaused(true) => self.send(TraceEvent::Pause {
+                ns: clock::now_ns(),
+            }),
+            Update::Drained => {
+                lock(&self.sink).flush();
+                if self.threads.len() > 10_000 {
+                    self.threads
+                        .retain(|&tid, _| clock::thread_cpu_ns(tid).is_some());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn report(&mut self, _: &Coverage, _: bool, _: &mut Snapshot) {}
+}
