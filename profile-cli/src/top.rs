@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 
 use profiled_format::top::{self, Top};
-use profiled_format::{ValueType, escape, text, units};
+use profiled_format::json::{Object, Table};
+use profiled_format::{ValueType, text, units};
 
 use crate::error::Error;
 use crate::{args, output};
@@ -54,19 +55,21 @@ pub fn run(args: &args::Top, max_size: u64) -> Result<(), Error> {
 }
 
 fn json(top: &Top, sample_type: &ValueType, limit: usize) -> String {
-    let mut out = String::from("{\"sample_type\": ");
-    escape::json(&mut out, &sample_type.name);
-    out.push_str(", \"unit\": ");
-    escape::json(&mut out, &sample_type.unit);
-    let _ = write!(out, ", \"total\": {}, \"rows\": [", top.total);
-    for (index, row) in top.rows.iter().take(limit).enumerate() {
-        out.push_str(if index == 0 {
-            "\n  {\"name\": "
-        } else {
-            ",\n  {\"name\": "
-        });
-        escape::json(&mut out, &row.name);
-        let _ = write!(out, ", \"flat\": {}, \"cum\": {}}}", row.flat, row.cum);
-    }
-    out + "\n]}\n"
+    let row = |row: &top::Row| {
+        Object(vec![
+            ("name", row.name.as_str().into()),
+            ("flat", row.flat.into()),
+            ("cum", row.cum.into()),
+        ])
+    };
+    let table = Table {
+        heading: Object(vec![
+            ("sample_type", (*sample_type.name).into()),
+            ("unit", (*sample_type.unit).into()),
+            ("total", top.total.into()),
+        ]),
+        key: "rows",
+        rows: top.rows.iter().take(limit).map(row).collect(),
+    };
+    table.lines()
 }

@@ -1,7 +1,6 @@
 //! Builds a [`Profile`], storing each string, function, location and set of labels once.
 
-use crate::{Function, Label, Line, Location, Mapping, Profile, Sample, Samples, Text, ValueType};
-use crate::{Numbered, sort};
+use crate::{Function, IndexSet, Label, Line, Location, Mapping, Profile, Sample, Samples, Text, ValueType};
 
 /// Builds a [`Profile`]. Equal arguments give equal indices.
 ///
@@ -21,11 +20,11 @@ use crate::{Numbered, sort};
 /// ```
 pub struct Builder {
     sample_types: Vec<ValueType>,
-    texts: Numbered<Text>,
-    mappings: Numbered<Mapping>,
-    functions: Numbered<Function>,
-    locations: Numbered<Location>,
-    label_sets: Numbered<Vec<Label>>,
+    texts: IndexSet<Text>,
+    mappings: IndexSet<Mapping>,
+    functions: IndexSet<Function>,
+    locations: IndexSet<Location>,
+    label_sets: IndexSet<Vec<Label>>,
     samples: Samples,
 }
 
@@ -35,17 +34,17 @@ impl Builder {
 
     /// Starts a profile with these sample types, each a name and a unit.
     pub fn new(sample_types: &[(&str, &str)]) -> Self {
-        let mut label_sets = Numbered::default();
-        label_sets.number(Vec::new());
+        let mut label_sets = IndexSet::default();
+        label_sets.insert(Vec::new());
         Self {
             sample_types: sample_types
                 .iter()
                 .map(|(name, unit)| ValueType::new(name, unit))
                 .collect(),
-            texts: Numbered::default(),
-            mappings: Numbered::default(),
-            functions: Numbered::default(),
-            locations: Numbered::default(),
+            texts: IndexSet::default(),
+            mappings: IndexSet::default(),
+            functions: IndexSet::default(),
+            locations: IndexSet::default(),
             label_sets,
             samples: Samples::default(),
         }
@@ -53,7 +52,7 @@ impl Builder {
 
     /// The index of a mapping. Add the executable first.
     pub fn mapping(&mut self, mapping: Mapping) -> u32 {
-        self.mappings.number(mapping)
+        self.mappings.insert_full(mapping).0 as u32
     }
 
     /// The index of a function, given its demangled name, and its mangled name and file if known.
@@ -73,16 +72,17 @@ impl Builder {
 
     /// The index of a function that comes from another profile.
     pub fn whole_function(&mut self, function: Function) -> u32 {
-        self.functions.number(function)
+        self.functions.insert_full(function).0 as u32
     }
 
     /// The index of a machine frame. `lines` has the innermost inlined function first.
     pub fn location(&mut self, mapping: Option<u32>, address: u64, lines: &[Line]) -> u32 {
-        self.locations.number(Location {
+        let location = Location {
             mapping,
             address,
             lines: lines.to_vec(),
-        })
+        };
+        self.locations.insert_full(location).0 as u32
     }
 
     /// The index of a frame that has only a name, such as `[unsampled]`.
@@ -93,8 +93,8 @@ impl Builder {
 
     /// The index of a set of labels, in any order.
     pub fn labels(&mut self, mut labels: Vec<Label>) -> u32 {
-        sort::by(&mut labels, Label::cmp);
-        self.label_sets.number(labels)
+        labels.sort_unstable();
+        self.label_sets.insert_full(labels).0 as u32
     }
 
     /// Appends a sample: locations leaf first, a value for each sample type, and a set of labels.
@@ -110,17 +110,20 @@ impl Builder {
     pub fn finish(self) -> Profile {
         Profile {
             sample_types: self.sample_types,
-            mappings: self.mappings.into_vec(),
-            functions: self.functions.into_vec(),
-            locations: self.locations.into_vec(),
-            label_sets: self.label_sets.into_vec(),
+            mappings: self.mappings.into_iter().collect(),
+            functions: self.functions.into_iter().collect(),
+            locations: self.locations.into_iter().collect(),
+            label_sets: self.label_sets.into_iter().collect(),
             samples: self.samples,
             ..Profile::default()
         }
     }
 
     fn text(&mut self, text: &str) -> Text {
-        let number = self.texts.number_of(text);
-        self.texts[number as usize].clone()
+        self.texts.get(text).cloned().unwrap_or_else(|| {
+            let text = Text::from(text);
+            self.texts.insert(text.clone());
+            text
+        })
     }
 }

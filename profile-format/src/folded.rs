@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::frames::Frames;
-use crate::{Profile, Sample, escape, sort};
+use crate::{Profile, Sample, escape};
 
 /// A sorted line for each distinct stack, with its value of the sample type at `index`.
 ///
@@ -15,10 +15,11 @@ pub fn write(profile: &Profile, index: usize) -> String {
         .iter()
         .map(|name| escape::terminal(name).replace(';', ":"))
         .collect();
-    let sorted = sort::indices(names.len(), &|a, b| names[a].cmp(&names[b]));
+    let mut sorted: Vec<&String> = names.iter().collect();
+    sorted.sort_unstable();
     let ranks: Vec<usize> = names
         .iter()
-        .map(|name| sorted.partition_point(|&other| names[other] < *name))
+        .map(|name| sorted.partition_point(|&other| other < name))
         .collect();
     let order = |a: &Sample<'_>, b: &Sample<'_>| {
         // Equal locations have equal names, so those at the root need no look-up.
@@ -30,7 +31,8 @@ pub fn write(profile: &Profile, index: usize) -> String {
         let b = frames.along(&b.stack[..rest(b.stack)]).rev().map(rank);
         a.cmp(b)
     };
-    let samples = profile.samples.sorted(&order);
+    let mut samples: Vec<_> = profile.samples.iter().collect();
+    samples.sort_unstable_by(order);
     let mut out = String::new();
     for same in samples.chunk_by(|a, b| order(a, b).is_eq()) {
         let sum = same.iter().fold(0_i64, |sum, sample| {

@@ -1,7 +1,7 @@
 //! A profile's stacks as function names: the level at which tables and flame graphs compare frames.
 
 use crate::origin::{Program, Role};
-use crate::{Location, Numbered, Profile, Text};
+use crate::{IndexSet, Location, Profile, Text};
 
 /// Numbers a profile's distinct function names, and expands its locations into them.
 pub struct Frames {
@@ -24,7 +24,7 @@ impl Frames {
             expanded: Vec::new(),
             starts: vec![0],
         };
-        let mut names = Numbered::<Text>::default();
+        let mut names = IndexSet::<Text>::default();
         let mut of_function = vec![None; profile.functions.len()];
         let none = Text::default();
         for location in &profile.locations {
@@ -32,11 +32,11 @@ impl Frames {
                 .mapping
                 .map_or(&none, |index| &profile.mappings[index as usize].file);
             let mut number = |name: &Text, file: &Text| {
-                let number = names.number(name.clone());
-                if number as usize == frames.sources.len() {
+                let (number, is_new) = names.insert_full(name.clone());
+                if is_new {
                     frames.sources.push((file.clone(), binary.clone()));
                 }
-                number
+                number as u32
             };
             if location.lines.is_empty() {
                 frames.expanded.push(number(&unnamed(binary), &none));
@@ -52,7 +52,7 @@ impl Frames {
             }
             frames.starts.push(frames.expanded.len());
         }
-        frames.names = names.into_vec();
+        frames.names = names.into_iter().collect();
         frames
     }
 

@@ -11,6 +11,7 @@ pub mod folded;
 pub mod frames;
 mod gzip;
 pub mod html;
+pub mod json;
 pub mod marks;
 mod memory;
 mod model;
@@ -39,3 +40,9 @@ pub use model::{
 };
 pub use numbered::Numbered;
 pub use origin::{Origin, Role};
+
+/// Distinct values, numbered from 0 in the order of insertion.
+pub type IndexSet<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;
+
+/// A map whose entries are numbered from 0 in the order of insertion.
+pub type IndexMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

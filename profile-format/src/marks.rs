@@ -1,8 +1,7 @@
 //! The `time` table: calls, latency and allocations of each mark.
 
-use std::fmt::Write;
-
-use crate::{escape, table, units};
+use crate::json::{Object, Table};
+use crate::{table, units};
 
 /// One row of the `time` table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,29 +77,29 @@ pub fn text(marks: &[MarkStats]) -> String {
 
 /// The table as `{"marks": [...]}`, a mark to a line.
 pub fn json(marks: &[MarkStats]) -> String {
-    let mut out = String::from("{\"marks\": [");
-    for (index, mark) in marks.iter().enumerate() {
-        out.push_str(if index == 0 {
-            "\n  {\"name\": "
-        } else {
-            ",\n  {\"name\": "
-        });
-        escape::json(&mut out, &mark.name);
-        for (key, value) in [
-            ("calls", mark.calls),
-            ("total_ns", mark.total_ns),
-            ("busy_ns", mark.busy_ns),
-            ("mean_ns", mark.mean_ns),
-            ("p50_ns", mark.p50_ns),
-            ("p95_ns", mark.p95_ns),
-            ("p99_ns", mark.p99_ns),
-            ("max_ns", mark.max_ns),
-            ("allocs", mark.allocs),
-            ("alloc_bytes", mark.alloc_bytes),
-        ] {
-            let _ = write!(out, ", \"{key}\": {value}");
-        }
-        let _ = write!(out, ", \"estimated\": {}}}", mark.estimated);
+    json_table(marks).lines()
+}
+
+pub(crate) fn json_table(marks: &[MarkStats]) -> Table {
+    let row = |mark: &MarkStats| {
+        Object(vec![
+            ("name", mark.name.as_str().into()),
+            ("calls", mark.calls.into()),
+            ("total_ns", mark.total_ns.into()),
+            ("busy_ns", mark.busy_ns.into()),
+            ("mean_ns", mark.mean_ns.into()),
+            ("p50_ns", mark.p50_ns.into()),
+            ("p95_ns", mark.p95_ns.into()),
+            ("p99_ns", mark.p99_ns.into()),
+            ("max_ns", mark.max_ns.into()),
+            ("allocs", mark.allocs.into()),
+            ("alloc_bytes", mark.alloc_bytes.into()),
+            ("estimated", mark.estimated.into()),
+        ])
+    };
+    Table {
+        heading: Object(Vec::new()),
+        key: "marks",
+        rows: marks.iter().map(row).collect(),
     }
-    out + "\n]}\n"
 }

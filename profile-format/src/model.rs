@@ -3,7 +3,6 @@
 //! It follows pprof's, with indices in place of IDs. Every index must be in range: writers panic
 //! on one that is not. [`Builder`](crate::Builder) hands out only valid ones.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::sort;
@@ -162,8 +161,6 @@ pub struct Sample<'a> {
     pub labels: u32,
 }
 
-type Comparison<'a> = dyn Fn(&Sample<'_>, &Sample<'_>) -> Ordering + 'a;
-
 /// All samples, in columns: a million of them take four allocations.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Samples {
@@ -242,13 +239,6 @@ impl Samples {
             sorted.push(self.get(index));
         }
         *self = sorted;
-    }
-
-    /// Every row, in the order of `compare`.
-    pub(crate) fn sorted(&self, compare: &Comparison<'_>) -> Vec<Sample<'_>> {
-        let mut samples: Vec<_> = self.iter().collect();
-        samples.sort_unstable_by(compare);
-        samples
     }
 }
 

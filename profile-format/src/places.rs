@@ -3,10 +3,10 @@
 
 use crate::frames::{Frames, file_name, line_numbers};
 use crate::origin::{self, Origin, Role};
-use crate::{LabelValue, Numbered, Profile, Text, names, sort};
+use crate::{IndexMap, LabelValue, Profile, Text, names};
 
 /// A longer name is shortened to its crate and its last parts.
-const LONGEST_NAME: usize = 48;
+const MAX_NAME_LENGTH: usize = 48;
 /// Whatever a thread runs is called from this function of std's, and may be inlined into it.
 const THREAD_START: &str = "__rust_begin_short_backtrace";
 
@@ -39,7 +39,7 @@ type Spot = (u32, u32);
 pub fn of(profile: &Profile, grain: Grain) -> Vec<Place> {
     let frames = Frames::of(profile);
     let roles = frames.roles(profile);
-    let (mut keys, mut places) = (Numbered::default(), Vec::new());
+    let mut places = IndexMap::default();
     for sample in profile.samples.iter() {
         let spots = sample.stack.iter().flat_map(|&at| {
             let lines = line_numbers(&profile.locations[at as usize]);
@@ -47,15 +47,11 @@ pub fn of(profile: &Profile, grain: Grain) -> Vec<Place> {
             frames.at(at).iter().copied().zip(lines)
         });
         let key = chain(spots, &frames, &roles, grain);
-        let number = keys.number(key) as usize;
-        if number == places.len() {
-            places.push(Place {
-                name: spelled(key, &frames),
-                threads: Vec::new(),
-                values: vec![0; sample.values.len()],
-            });
-        }
-        let place = &mut places[number];
+        let place = places.entry(key).or_insert_with(|| Place {
+            name: spelled(key, &frames),
+            threads: Vec::new(),
+            values: vec![0; sample.values.len()],
+        });
         for (sum, value) in place.values.iter_mut().zip(sample.values) {
             *sum = sum.saturating_add(*value);
         }
@@ -67,13 +63,13 @@ pub fn of(profile: &Profile, grain: Grain) -> Vec<Place> {
             }
         }
     }
-    places
+    places.into_values().collect()
 }
 
 /// Those of `places` that have any of the sample type at `index`, the largest first.
 pub fn ranked(places: &[Place], index: usize) -> Vec<&Place> {
     let mut ranked: Vec<_> = places.iter().filter(|it| it.values[index] > 0).collect();
-    sort::by(&mut ranked, |a, b| {
+    ranked.sort_unstable_by(|a, b| {
         (b.values[index], &a.name).cmp(&(a.values[index], &b.name))
     });
     ranked
@@ -86,7 +82,7 @@ pub fn brief(name: &str) -> String {
     }
     let (package, short) = (origin::package(name), names::short(name));
     match package {
-        _ if name.len() <= LONGEST_NAME => name.into(),
+        _ if name.len() <= MAX_NAME_LENGTH => name.into(),
         "" => short,
         _ if short.starts_with(package) => short,
         _ => format!("{package}::…::{short}"),

@@ -1,7 +1,7 @@
 //! Writes pprof files. Field numbers are those of pprof's `profile.proto`.
 
 use crate::protobuf::{Fields, varint};
-use crate::{Label, LabelValue, Numbered, Profile, ValueType, gzip};
+use crate::{IndexSet, Label, LabelValue, Profile, ValueType, gzip};
 
 /// The bytes of a pprof file: [`encode`], gzipped.
 pub fn write(profile: &Profile) -> Vec<u8> {
@@ -15,7 +15,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
         out: Message::default(),
         item: Message::default(),
         part: Message::default(),
-        strings: Numbered::default(),
+        strings: IndexSet::default(),
     };
     encoder.string("");
     for sample_type in &profile.sample_types {
@@ -65,12 +65,12 @@ struct Encoder<'a> {
     item: Message,
     /// The field of `item` that is being written.
     part: Message,
-    strings: Numbered<&'a str>,
+    strings: IndexSet<&'a str>,
 }
 
 impl<'a> Encoder<'a> {
     fn string(&mut self, text: &'a str) -> u64 {
-        self.strings.number(text).into()
+        self.strings.insert_full(text).0 as u64
     }
 
     fn item_string(&mut self, field: u32, text: &'a str) {

@@ -1,7 +1,7 @@
 //! Sums a profile by function.
 
 use crate::frames::Frames;
-use crate::{Profile, Role, sort, table, units};
+use crate::{Profile, Role, table, units};
 
 /// Functions by cost, the largest flat value first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ fn sum(profile: &Profile, index: usize, by_site: bool) -> Top {
         })
         .collect();
     let size = |row: &Row| (row.flat.unsigned_abs(), row.cum.unsigned_abs());
-    sort::by(&mut rows, |a, b| {
+    rows.sort_unstable_by(|a, b| {
         size(b).cmp(&size(a)).then_with(|| a.name.cmp(&b.name))
     });
     Top { total, rows }

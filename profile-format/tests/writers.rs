@@ -250,8 +250,8 @@ fn the_time_table_flags_estimates_and_its_json_parses() {
 #[test]
 fn every_character_survives_json() {
     let text: String = ('\0'..='\u{2100}').chain(['\u{ffff}', '🦀']).collect();
-    let mut json = String::new();
-    escape::json(&mut json, &text);
+    let json = profiled_format::json::compact(&text);
+    assert_eq!(escape::terminal(&json), json);
     assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
 }
 

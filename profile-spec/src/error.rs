@@ -14,16 +14,8 @@ pub struct Error {
 impl Error {
     /// A mistake that leaves no sensible way to run its recording.
     pub(crate) fn disabling(offset: usize, message: &str) -> Self {
-        let mut printable = String::new();
-        for c in message.chars() {
-            if c.is_control() {
-                printable.extend(c.escape_default());
-            } else {
-                printable.push(c);
-            }
-        }
         Self {
-            message: printable,
+            message: crate::escape::terminal(message).into(),
             offset,
             disables: true,
         }

@@ -24,6 +24,7 @@ mod config;
 #[cfg(feature = "serde")]
 mod config_file;
 mod error;
+pub mod escape;
 mod item;
 mod kind;
 mod kind_info;

@@ -12,7 +12,7 @@ use crate::args;
 
 /// The standard deviations that hold 95% of the noise, both ways.
 const USUAL_NOISE: f64 = 1.96;
-const MOST_REGRESSIONS: usize = 10;
+const MAX_REGRESSIONS: usize = 10;
 
 /// Both values, the growth, and the noise in that growth.
 fn figures(base: Estimate, new: Estimate, unit: &str) -> [String; 4] {
@@ -162,7 +162,7 @@ fn regressions(grown: &[&Change], unit: &str) -> String {
             sentence(base.cum, new.cum, unit)
         )
     };
-    let mut lines: Vec<String> = listed.take(MOST_REGRESSIONS).map(line).collect();
+    let mut lines: Vec<String> = listed.take(MAX_REGRESSIONS).map(line).collect();
     if lines.len() < grown.len() {
         lines.push(format!("\n  and {} more", grown.len() - lines.len()));
     }

@@ -1,173 +1,136 @@
 //! The JSON that the page reads.
 
-use std::fmt::{Display, Write};
+use serde_core::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{Report, stacks};
 use crate::frames::{Frames, line_numbers};
+use crate::json::{Object, Value};
 use crate::{
-    LabelValue, MemoryPoint, Numbered, Profile, SAMPLES_LOST, escape, marks, names, origin, text,
+    IndexSet, LabelValue, MemoryPoint, Profile, SAMPLES_LOST, escape, marks, names, origin, text,
 };
 
 /// More points than a screen has pixels would only make the file larger.
 const MAX_MEMORY_POINTS: usize = 2000;
 
-pub(super) fn json(report: &Report<'_>) -> String {
-    let mut out = format!("{{\"time\":{},\"memory\":", marks::json(report.marks));
-    memory(&mut out, report.memory);
-    out.push_str(",\"profiles\":");
-    let shown = report
-        .profiles
-        .iter()
-        .filter(|(_, profile)| !profile.sample_types.is_empty());
-    array(&mut out, shown, |out, (kind, profile)| {
-        out.push_str("{\"kind\":");
-        string(out, kind);
-        header(out, profile);
-        samples(out, profile);
-        out.push('}');
-    });
-    out + "}"
-}
+/// All of the page's data.
+pub(super) struct Data<'a>(pub &'a Report<'a>);
 
-fn array<T>(
-    out: &mut String,
-    items: impl IntoIterator<Item = T>,
-    mut write: impl FnMut(&mut String, T),
-) {
-    out.push('[');
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.push(',');
-        }
-        write(out, item);
+impl Serialize for Data<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let profiles = self.0.profiles.iter();
+        let cards: Vec<Card<'_>> = profiles
+            .filter(|(_, profile)| !profile.sample_types.is_empty())
+            .map(|&(kind, profile)| Card { kind, profile })
+            .collect();
+        let mut map = out.serialize_map(None)?;
+        map.serialize_entry("time", &marks::json_table(self.0.marks))?;
+        map.serialize_entry("memory", &memory(self.0.memory))?;
+        map.serialize_entry("profiles", &cards)?;
+        map.end()
     }
-    out.push(']');
 }
 
-fn numbers(out: &mut String, numbers: &[impl Display]) {
-    array(out, numbers, |out, number| {
-        let _ = write!(out, "{number}");
-    });
+/// One profile of the page.
+struct Card<'a> {
+    kind: &'a str,
+    profile: &'a Profile,
 }
 
-fn string(out: &mut String, text: &str) {
-    escape::json(out, &escape::terminal(text));
+impl Serialize for Card<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut map = out.serialize_map(None)?;
+        for (key, value) in self.header() {
+            map.serialize_entry(key, &value)?;
+        }
+        let frames = Frames::of(self.profile);
+        map.serialize_entry("functions", &functions(self.profile, &frames))?;
+        let (locations, location_numbers) = distinct(locations(self.profile, &frames));
+        map.serialize_entry("locations", &locations)?;
+        let (label_sets, label_set_numbers) = distinct(label_sets(self.profile));
+        map.serialize_entry("labelSets", &label_sets)?;
+        let packed = stacks::pack(self.profile, &location_numbers, &label_set_numbers);
+        map.serialize_entry("stacks", &packed.stacks)?;
+        map.serialize_entry("labels", &packed.labels)?;
+        map.serialize_entry("values", &packed.values)?;
+        map.end()
+    }
+}
+
+impl Card<'_> {
+    fn header(&self) -> Vec<(&'static str, Value)> {
+        let profile = self.profile;
+        let types = profile.sample_types.iter();
+        vec![
+            ("kind", shown(self.kind)),
+            ("opensOn", profile.default_index().into()),
+            ("started", profile.time_nanos.into()),
+            ("duration", profile.duration_nanos.into()),
+            ("taken", profile.samples_taken().into()),
+            ("live", profile.samples_live().into()),
+            ("lost", profile.noted(SAMPLES_LOST).unwrap_or(0).into()),
+            ("listsThreads", text::lists_threads(profile).into()),
+            ("comments", profile.comments.iter().map(|it| shown(it)).collect()),
+            ("types", types.map(|it| vec![shown(&it.name), shown(&it.unit)]).collect()),
+        ]
+    }
+}
+
+fn shown(text: &str) -> Value {
+    escape::terminal(text).into()
 }
 
 /// Rows of time since the first, live bytes and resident bytes. Thinning keeps the peaks.
-fn memory(out: &mut String, points: &[MemoryPoint]) {
+fn memory(points: &[MemoryPoint]) -> Vec<[u64; 3]> {
+    let row = |run: &[MemoryPoint]| {
+        let live = run.iter().fold(0, |max, point| point.live_bytes.max(max));
+        let resident = run.iter().fold(0, |max, point| point.rss_bytes.max(max));
+        [run[0].at_ns.saturating_sub(points[0].at_ns), live, resident]
+    };
     let step = points.len().div_ceil(MAX_MEMORY_POINTS).max(1);
-    array(out, points.chunks(step), |out, run| {
-        let live = run.iter().fold(0, |most, point| point.live_bytes.max(most));
-        let resident = run.iter().fold(0, |most, point| point.rss_bytes.max(most));
-        numbers(
-            out,
-            &[run[0].at_ns.saturating_sub(points[0].at_ns), live, resident],
-        );
-    });
+    points.chunks(step).map(row).collect()
 }
 
-fn header(out: &mut String, profile: &Profile) {
-    let count = |it: Option<u64>| it.map_or("null".into(), |it| it.to_string());
-    let _ = write!(
-        out,
-        ",\"opensOn\":{},\"started\":{},\"duration\":{},\"taken\":{},\"live\":{},\"lost\":{},\"listsThreads\":{}",
-        profile.default_index(),
-        profile.time_nanos,
-        profile.duration_nanos,
-        count(profile.samples_taken()),
-        count(profile.samples_live()),
-        profile.noted(SAMPLES_LOST).unwrap_or(0),
-        text::lists_threads(profile),
-    );
-    out.push_str(",\"comments\":");
-    array(out, &profile.comments, |out, comment| string(out, comment));
-    out.push_str(",\"types\":");
-    array(out, &profile.sample_types, |out, sample_type| {
-        array(out, [&sample_type.name, &sample_type.unit], |out, text| {
-            string(out, text)
-        });
-    });
-}
-
-fn samples(out: &mut String, profile: &Profile) {
-    let frames = Frames::of(profile);
-    functions(out, profile, &frames);
-    let locations = locations(out, profile, &frames);
-    let label_sets = label_sets(out, profile);
-    let packed = stacks::pack(profile, &locations, &label_sets);
-    out.push_str(",\"stacks\":");
-    numbers(out, &packed.stacks);
-    out.push_str(",\"labels\":");
-    numbers(out, &packed.labels);
-    out.push_str(",\"values\":");
-    array(out, &packed.values, |out, column| numbers(out, column));
-}
-
-fn functions(out: &mut String, profile: &Profile, frames: &Frames) {
-    out.push_str(",\"functions\":");
+fn functions(profile: &Profile, frames: &Frames) -> Vec<Object> {
     let named = (0..).zip(&frames.names).zip(frames.roles(profile));
-    array(out, named, |out, ((number, name), role)| {
-        let file = frames.file(number);
-        for (key, text) in [
-            ("{\"name\":", &**name),
-            (",\"short\":", &names::short(name)),
-            (",\"file\":", file),
-            (",\"crate\":", origin::package(name)),
-        ] {
-            out.push_str(key);
-            string(out, text);
-        }
-        let _ = write!(
-            out,
-            ",\"origin\":\"{}\",\"scaffolding\":{},\"goBetween\":{}}}",
-            role.origin.name(),
-            role.is_scaffolding,
-            role.is_go_between,
-        );
+    let objects = named.map(|((number, name), role)| {
+        Object(vec![
+            ("name", shown(name)),
+            ("short", shown(&names::short(name))),
+            ("file", shown(frames.file(number))),
+            ("crate", shown(origin::package(name))),
+            ("origin", role.origin.name().into()),
+            ("scaffolding", role.is_scaffolding.into()),
+            ("goBetween", role.is_go_between.into()),
+        ])
     });
+    objects.collect()
 }
 
-/// Writes each distinct location as functions and lines by turns, outermost first. Addresses don't
-/// show, so many of the profile's locations get one number.
-fn locations(out: &mut String, profile: &Profile, frames: &Frames) -> Vec<u32> {
-    let mut distinct = Numbered::<Vec<u32>>::default();
-    let mut renumbered = Vec::new();
-    for (index, location) in (0..).zip(&profile.locations) {
-        let places = frames
-            .at(index)
-            .iter()
-            .rev()
-            .zip(line_numbers(location).rev());
-        renumbered.push(distinct.number(places.flat_map(|(&name, line)| [name, line]).collect()));
-    }
-    out.push_str(",\"locations\":");
-    array(out, distinct.iter(), |out, places| numbers(out, places));
-    renumbered
+/// Each location as functions and lines by turns, outermost first. The page shows no addresses, so
+/// many of them are equal.
+fn locations(profile: &Profile, frames: &Frames) -> impl Iterator<Item = Vec<u32>> {
+    (0..).zip(&profile.locations).map(|(index, location)| {
+        let names = frames.at(index).iter().rev();
+        let places = names.zip(line_numbers(location).rev());
+        places.flat_map(|(&name, line)| [name, line]).collect()
+    })
 }
 
-/// Writes each distinct set as pairs of a key and a value. Numbers, such as an allocation's size,
-/// make poor filters, so only a list of threads keeps them.
-fn label_sets(out: &mut String, profile: &Profile) -> Vec<u32> {
+/// Each set as pairs of a key and a value. Numbers, such as an allocation's size, make poor
+/// filters, so only a list of threads keeps them.
+fn label_sets(profile: &Profile) -> impl Iterator<Item = Vec<Vec<Value>>> {
     let keeps_numbers = text::lists_threads(profile);
-    let mut distinct = Numbered::<Vec<[String; 2]>>::default();
-    let mut renumbered = Vec::new();
-    for set in &profile.label_sets {
-        let kept = set
-            .iter()
-            .filter(|label| keeps_numbers || matches!(label.value, LabelValue::Text(_)));
-        renumbered.push(
-            distinct.number(
-                kept.map(|label| [label.key.to_string(), text::label_value(label)])
-                    .collect(),
-            ),
-        );
-    }
-    out.push_str(",\"labelSets\":");
-    array(out, distinct.iter(), |out, set| {
-        array(out, set, |out, pair| {
-            array(out, pair, |out, text| string(out, text))
-        });
-    });
-    renumbered
+    profile.label_sets.iter().map(move |set| {
+        set.iter()
+            .filter(|label| keeps_numbers || matches!(label.value, LabelValue::Text(_)))
+            .map(|label| vec![shown(&label.key), shown(&text::label_value(label))])
+            .collect()
+    })
+}
+
+/// The distinct items, and the index among them of each of `items`.
+fn distinct<T: std::hash::Hash + Eq>(items: impl Iterator<Item = T>) -> (Vec<T>, Vec<u32>) {
+    let mut set = IndexSet::default();
+    let indices = items.map(|item| set.insert_full(item).0 as u32).collect();
+    (set.into_iter().collect(), indices)
 }

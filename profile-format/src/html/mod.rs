@@ -8,7 +8,7 @@ mod stacks;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use crate::{MarkStats, MemoryPoint, Profile, escape, gzip};
+use crate::{MarkStats, MemoryPoint, Profile, escape, gzip, json};
 
 const PAGE: &str = include_str!("../../page/index.html");
 const STYLE: &str = concat!(
@@ -56,7 +56,7 @@ pub struct Report<'a> {
 
 /// The page.
 pub fn write(report: &Report<'_>) -> String {
-    let data = gzip::compress(data::json(report).as_bytes(), 3);
+    let data = gzip::compress(json::compact(&data::Data(report)).as_bytes(), 3);
     let script: String = MODULES
         .iter()
         .map(|module| without_imports(module))

@@ -18,7 +18,8 @@ pub(super) struct Packed {
 /// `locations` and `label_sets` give the page's number for each of the profile's.
 pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> Packed {
     let labels = |sample: Sample<'_>| label_sets[sample.labels as usize];
-    let samples = profile.samples.sorted(&|&a, &b| {
+    let mut samples: Vec<_> = profile.samples.iter().collect();
+    samples.sort_unstable_by(|&a, &b| {
         from_root(a, locations)
             .cmp(from_root(b, locations))
             .then(labels(a).cmp(&labels(b)))

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Edge;
 use super::encoding::{Counter, Encoding, Track, waits_of};
 use super::stacks::Stack;
-use crate::escape;
+use crate::json;
 
 /// The format has no second track for a thread, so its waits get a thread ID above any real one.
 const WAITS: u32 = 1 << 30;
@@ -203,9 +203,7 @@ impl Encoding for Chrome {
 }
 
 fn quoted(text: &str) -> String {
-    let mut out = String::new();
-    escape::json(&mut out, text);
-    out
+    json::compact(&text)
 }
 
 fn micros(out: &mut Vec<u8>, ns: u64) {

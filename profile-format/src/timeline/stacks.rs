@@ -2,27 +2,28 @@
 
 use std::iter;
 
-use rustc_hash::FxHashMap;
-
 use crate::origin::{self, Program};
-use crate::{Numbered, Text};
+use crate::{IndexSet, Text};
 
 /// The tree counts as full past this many nodes.
-const MOST_NODES: usize = 1 << 18;
+const MAX_NODES: usize = 1 << 18;
 
 /// A stack that a timeline knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackId(u32);
 
-/// A caller's node, or 0 at the root, and the function that it calls.
-type Node = (u32, u32);
+#[derive(PartialEq, Eq, Hash)]
+struct Node {
+    /// The caller's node, or 0 at the root.
+    caller: u32,
+    function: u32,
+}
 
 /// Functions and nodes are numbered from 1.
 #[derive(Default)]
 pub(super) struct Stacks {
-    names: Numbered<Text>,
-    nodes: Vec<Node>,
-    numbers: FxHashMap<Node, u32>,
+    names: IndexSet<Text>,
+    nodes: IndexSet<Node>,
 }
 
 impl Stacks {
@@ -33,11 +34,9 @@ impl Stacks {
         };
         let mut caller = 0;
         for name in leaf_first.iter().rev() {
-            let node = (caller, self.names.number_of(*name) + 1);
-            caller = *self.numbers.entry(node).or_insert_with(|| {
-                self.nodes.push(node);
-                self.nodes.len() as u32
-            });
+            let known = self.names.get_index_of(*name);
+            let function = known.unwrap_or_else(|| self.names.insert_full((*name).into()).0) as u32 + 1;
+            caller = self.nodes.insert_full(Node { caller, function }).0 as u32 + 1;
         }
         StackId(caller)
     }
@@ -50,7 +49,7 @@ impl Stacks {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.nodes.len() > MOST_NODES
+        self.nodes.len() > MAX_NODES
     }
 }
 
@@ -65,7 +64,7 @@ pub(super) struct Stack<'a> {
 impl<'a> Stack<'a> {
     /// The number of its leaf function.
     pub(super) fn function(self) -> u32 {
-        self.stacks.nodes[self.id as usize - 1].1
+        self.stacks.nodes[self.id as usize - 1].function
     }
 
     /// The name of its leaf function.
@@ -74,7 +73,7 @@ impl<'a> Stack<'a> {
     }
 
     pub(super) fn caller(self) -> Option<Self> {
-        let id = self.stacks.nodes[self.id as usize - 1].0;
+        let id = self.stacks.nodes[self.id as usize - 1].caller;
         (id != 0).then_some(Self { id, ..self })
     }
 
