@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use profiled_format::top::{self, Top};
 use profiled_format::json::{Object, Table};
+use profiled_format::top::{self, Top};
 use profiled_format::{ValueType, text, units};
 
 use crate::error::Error;

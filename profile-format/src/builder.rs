@@ -1,6 +1,8 @@
 //! Builds a [`Profile`], storing each string, function, location and set of labels once.
 
-use crate::{Function, IndexSet, Label, Line, Location, Mapping, Profile, Sample, Samples, Text, ValueType};
+use crate::{
+    Function, IndexSet, Label, Line, Location, Mapping, Profile, Sample, Samples, Text, ValueType,
+};
 
 /// Builds a [`Profile`]. Equal arguments give equal indices.
 ///

@@ -83,7 +83,11 @@ impl Formatter for Layout {
     }
 
     fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        if first { Ok(()) } else { self.put(out, ",", ", ") }
+        if first {
+            Ok(())
+        } else {
+            self.put(out, ",", ", ")
+        }
     }
 
     fn begin_object_value<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
@@ -95,7 +99,11 @@ impl Formatter for Layout {
     }
 
     /// JSON itself escapes only the controls below a space.
-    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
         let mut start = 0;
         for (at, character) in text.char_indices().filter(|it| is_unprintable(it.1)) {
             write!(out, "{}\\u{:04x}", &text[start..at], u32::from(character))?;

@@ -16,13 +16,12 @@ pub mod marks;
 mod memory;
 mod model;
 pub mod names;
-mod numbered;
 mod origin;
 pub mod places;
 pub mod pprof;
 pub mod protobuf;
 pub mod sieve;
-pub mod sort;
+mod sort;
 #[cfg(feature = "svg")]
 pub mod svg;
 pub mod table;
@@ -38,7 +37,6 @@ pub use model::{
     Function, Label, LabelValue, Line, Location, Mapping, Profile, SAMPLES_LOST, SAMPLES_TAKEN,
     Sample, Samples, Text, ValueType,
 };
-pub use numbered::Numbered;
 pub use origin::{Origin, Role};
 
 /// Distinct values, numbered from 0 in the order of insertion.

@@ -69,9 +69,7 @@ pub fn of(profile: &Profile, grain: Grain) -> Vec<Place> {
 /// Those of `places` that have any of the sample type at `index`, the largest first.
 pub fn ranked(places: &[Place], index: usize) -> Vec<&Place> {
     let mut ranked: Vec<_> = places.iter().filter(|it| it.values[index] > 0).collect();
-    ranked.sort_unstable_by(|a, b| {
-        (b.values[index], &a.name).cmp(&(a.values[index], &b.name))
-    });
+    ranked.sort_unstable_by(|a, b| (b.values[index], &a.name).cmp(&(a.values[index], &b.name)));
     ranked
 }
 

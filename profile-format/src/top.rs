@@ -84,9 +84,7 @@ fn sum(profile: &Profile, index: usize, by_site: bool) -> Top {
         })
         .collect();
     let size = |row: &Row| (row.flat.unsigned_abs(), row.cum.unsigned_abs());
-    rows.sort_unstable_by(|a, b| {
-        size(b).cmp(&size(a)).then_with(|| a.name.cmp(&b.name))
-    });
+    rows.sort_unstable_by(|a, b| size(b).cmp(&size(a)).then_with(|| a.name.cmp(&b.name)));
     Top { total, rows }
 }
 

@@ -2,7 +2,7 @@
 
 use profiled_format::{
     Builder, Label, Line, Mapping, MarkStats, Origin, Profile, escape, folded, frames::Frames,
-    marks, names, text, top, units,
+    json, marks, names, text, top, units,
 };
 
 /// Stacks as `root|leaf`, each with its value.
@@ -248,9 +248,20 @@ fn the_time_table_flags_estimates_and_its_json_parses() {
 }
 
 #[test]
+fn json_keeps_the_order_of_fields_and_three_decimals() {
+    let line = json::Object(vec![
+        ("time", 1_700_000_000.12.into()),
+        ("rss", None::<u64>.into()),
+        ("frees", u64::MAX.into()),
+    ]);
+    let expected = r#"{"time":1700000000.120,"rss":null,"frees":18446744073709551615}"#;
+    assert_eq!(json::compact(&line), expected);
+}
+
+#[test]
 fn every_character_survives_json() {
     let text: String = ('\0'..='\u{2100}').chain(['\u{ffff}', '🦀']).collect();
-    let json = profiled_format::json::compact(&text);
+    let json = json::compact(&text);
     assert_eq!(escape::terminal(&json), json);
     assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
 }

@@ -44,20 +44,7 @@ fn print(text: &str) {
 fn line(message: fmt::Arguments<'_>) -> String {
     let mut raw = String::new();
     let _ = raw.write_fmt(message);
-    format!("profiled: {}\n", printable(&raw))
-}
-
-/// Spells out control characters, so that a name or a path can't steer the terminal.
-pub(crate) fn printable(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() {
-            out.extend(c.escape_default());
-        } else {
-            out.push(c);
-        }
-    }
-    out
+    format!("profiled: {}\n", profiled_spec::escape::terminal(&raw))
 }
 
 #[cfg(test)]

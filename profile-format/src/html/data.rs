@@ -69,8 +69,16 @@ impl Card<'_> {
             ("live", profile.samples_live().into()),
             ("lost", profile.noted(SAMPLES_LOST).unwrap_or(0).into()),
             ("listsThreads", text::lists_threads(profile).into()),
-            ("comments", profile.comments.iter().map(|it| shown(it)).collect()),
-            ("types", types.map(|it| vec![shown(&it.name), shown(&it.unit)]).collect()),
+            (
+                "comments",
+                profile.comments.iter().map(|it| shown(it)).collect(),
+            ),
+            (
+                "types",
+                types
+                    .map(|it| vec![shown(&it.name), shown(&it.unit)])
+                    .collect(),
+            ),
         ]
     }
 }

@@ -35,7 +35,8 @@ impl Stacks {
         let mut caller = 0;
         for name in leaf_first.iter().rev() {
             let known = self.names.get_index_of(*name);
-            let function = known.unwrap_or_else(|| self.names.insert_full((*name).into()).0) as u32 + 1;
+            let function =
+                known.unwrap_or_else(|| self.names.insert_full((*name).into()).0) as u32 + 1;
             caller = self.nodes.insert_full(Node { caller, function }).0 as u32 + 1;
         }
         StackId(caller)

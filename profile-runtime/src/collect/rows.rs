@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use profiled_format::Numbered;
+use profiled_format::IndexSet;
 
 use super::stack::Stack;
 use crate::capture::unwind::Activity;
@@ -33,7 +33,7 @@ pub struct Row {
 /// million of them seldom misses the cache.
 #[derive(Clone)]
 pub struct InOrder<K, V> {
-    keys: Numbered<K>,
+    keys: IndexSet<K>,
     /// By the number of their key.
     pub values: Vec<V>,
 }
@@ -41,7 +41,7 @@ pub struct InOrder<K, V> {
 impl<K, V> Default for InOrder<K, V> {
     fn default() -> Self {
         Self {
-            keys: Numbered::default(),
+            keys: IndexSet::default(),
             values: Vec::new(),
         }
     }
@@ -50,13 +50,13 @@ impl<K, V> Default for InOrder<K, V> {
 impl<K: Hash + Eq, V: Default> InOrder<K, V> {
     /// The key's number and value, both new if it is.
     pub fn entry(&mut self, key: K) -> (u32, &mut V) {
-        let number = self.keys.number(key);
+        let number = self.keys.insert_full(key).0 as u32;
         self.values.resize_with(self.keys.len(), V::default);
         (number, &mut self.values[number as usize])
     }
 
     pub fn key(&self, number: u32) -> Option<&K> {
-        self.keys.get(number as usize)
+        self.keys.get_index(number as usize)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
@@ -64,7 +64,7 @@ impl<K: Hash + Eq, V: Default> InOrder<K, V> {
     }
 
     pub fn into_pairs(self) -> impl Iterator<Item = (K, V)> {
-        self.keys.into_vec().into_iter().zip(self.values)
+        self.keys.into_iter().zip(self.values)
     }
 }
 

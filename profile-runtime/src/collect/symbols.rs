@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use profiled_format::Numbered;
+use profiled_format::IndexMap;
 use profiled_format::sieve::{self, Part, Shown};
 use profiled_symbols::Frame;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -64,18 +64,16 @@ impl Names {
             module_map,
             mut by_address,
         } = Self::none();
-        let (mut mappings, mut by_mapping) = (Numbered::default(), Vec::new());
+        let mut by_mapping = IndexMap::default();
         for (address, generation) in wanted {
             if let Some(mapping) = module_map.find(address, generation) {
-                let at = mappings.number(Arc::as_ptr(mapping)) as usize;
-                if at == by_mapping.len() {
-                    by_mapping.push((mapping, Vec::new()));
-                }
-                by_mapping[at].1.push((address, generation));
+                let entry = by_mapping.entry(Arc::as_ptr(mapping));
+                let (_, wanted) = entry.or_insert_with(|| (mapping, Vec::new()));
+                wanted.push((address, generation));
             }
         }
         let mut cache = lock(&CACHE);
-        for (mapping, wanted) in by_mapping {
+        for (mapping, wanted) in by_mapping.into_values() {
             let at = cache
                 .iter()
                 .position(|it| Arc::ptr_eq(&it.0, mapping))

@@ -1,5 +1,6 @@
 //! A line of memory totals: for people on stderr, or as JSON Lines in a file.
 
+use profiled_format::json::{self, Object};
 use profiled_format::units;
 
 use super::cgroup::CgroupMemory;
@@ -57,23 +58,16 @@ fn text(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
 }
 
 fn json(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
-    let fields = [
-        ("live_bytes", Some(heap.live_bytes)),
-        ("peak_bytes", Some(heap.peak_bytes)),
-        ("total_bytes", Some(heap.total_bytes)),
-        ("allocs", Some(heap.allocs)),
-        ("frees", Some(heap.frees)),
-        ("rss_bytes", rss),
-        ("cgroup_bytes", cgroup.used),
-        ("cgroup_limit_bytes", cgroup.limit),
-    ];
-    let time = unix_time();
-    let mut line = format!("{{\"time\":{}.{:03}", time.as_secs(), time.subsec_millis());
-    for (name, value) in fields {
-        line += &format!(
-            ",\"{name}\":{}",
-            value.map_or("null".into(), |it| it.to_string())
-        );
-    }
-    line + "}\n"
+    let fields = Object(vec![
+        ("time", (unix_time().as_millis() as f64 / 1000.0).into()),
+        ("live_bytes", heap.live_bytes.into()),
+        ("peak_bytes", heap.peak_bytes.into()),
+        ("total_bytes", heap.total_bytes.into()),
+        ("allocs", heap.allocs.into()),
+        ("frees", heap.frees.into()),
+        ("rss_bytes", rss.into()),
+        ("cgroup_bytes", cgroup.used.into()),
+        ("cgroup_limit_bytes", cgroup.limit.into()),
+    ]);
+    json::compact(&fields) + "\n"
 }

@@ -1,6 +1,6 @@
 //! `time`: calls, latency and allocations of each mark.
 
-use profiled_format::{MarkStats, sort};
+use profiled_format::MarkStats;
 use rustc_hash::FxHashMap;
 
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
@@ -37,9 +37,7 @@ impl Time {
             .iter()
             .map(|(&id, sums)| row(mark::name(id), sums))
             .collect();
-        sort::by(&mut rows, |a, b| {
-            (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name))
-        });
+        rows.sort_unstable_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
         if cut {
             self.0.clear();
         }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use profiled_format::sort;
 use profiled_spec::Keep;
 
 use super::format::tagged;
@@ -48,7 +47,7 @@ pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
                 .filter(|&it| numbered(it) == entry.path()),
         );
     }
-    sort::by(&mut numbers, u64::cmp);
+    numbers.sort_unstable();
     let next = numbers.last().map_or(1, |last| last + 1);
     fs::rename(path, numbered(next))?;
     mark_finished(&numbered(next));

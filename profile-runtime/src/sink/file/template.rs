@@ -101,7 +101,7 @@ impl Template {
         found.retain(|(stamp, path)| {
             *path == self.expand(*stamp) && fs::symlink_metadata(path).is_ok_and(|it| it.is_file())
         });
-        profiled_format::sort::by(&mut found, |a, b| a.0.cmp(&b.0));
+        found.sort_unstable_by_key(|(stamp, _)| *stamp);
         found
     }
 }

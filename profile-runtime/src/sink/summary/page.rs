@@ -2,7 +2,7 @@
 
 use profiled_format::units;
 
-use crate::say::printable;
+use profiled_format::escape;
 
 const BOLD: &str = "1";
 const DIM: &str = "2";
@@ -42,7 +42,7 @@ impl Page {
         format!(
             "{} {}\n{}",
             self.paint(BOLD, "profiled:"),
-            printable(title),
+            escape::terminal(title),
             self.text
         )
     }
@@ -64,7 +64,7 @@ impl Page {
         let text = if faint {
             self.paint(DIM, text)
         } else {
-            printable(text)
+            escape::terminal(text).into_owned()
         };
         self.text += &format!("  {text}\n");
     }
@@ -92,7 +92,7 @@ impl Page {
         for row in rows {
             let figures = aligned(&mut row.cells.iter().map(String::as_str));
             let bar = self.paint(CYAN, &self.bar(row.share));
-            self.text += &format!("  {bar}{figures}{}\n", printable(&row.name));
+            self.text += &format!("  {bar}{figures}{}\n", escape::terminal(&row.name));
         }
     }
 
@@ -115,7 +115,7 @@ impl Page {
     }
 
     fn paint(&self, style: &str, text: &str) -> String {
-        let text = printable(text);
+        let text = escape::terminal(text).into_owned();
         if self.styled {
             format!("\x1b[{style}m{text}\x1b[0m")
         } else {

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use profiled_format::Numbered;
+use profiled_format::IndexSet;
 use profiled_format::timeline::{StackId, Timeline};
 use rustc_hash::FxHashMap;
 
@@ -60,11 +60,8 @@ impl Held {
 
     /// The stacks that events are waiting for, each once.
     pub(super) fn unnamed(&self) -> Vec<Arc<Stack>> {
-        let mut stacks = Numbered::default();
-        for (_, stack) in &self.events {
-            stacks.number(stack.clone());
-        }
-        stacks.into_vec()
+        let stacks: IndexSet<_> = self.events.iter().map(|(_, stack)| stack).collect();
+        stacks.into_iter().cloned().collect()
     }
 
     /// Gives `stacks` their functions, leaf first, and lets go of the events that waited for them.

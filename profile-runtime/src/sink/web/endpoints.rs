@@ -6,7 +6,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use profiled_format::{Profile, escape, html, pprof, sort, text};
+use profiled_format::{Profile, escape, html, pprof, text};
 use profiled_spec::{Kind, Plan, Scrape, profiles};
 
 use super::index;
@@ -219,7 +219,7 @@ fn symbols(request: &Request) -> Response {
         None => word.parse().ok(),
     };
     let mut addresses: Vec<u64> = words.map(str::trim).filter_map(number).collect();
-    sort::by(&mut addresses, u64::cmp);
+    addresses.sort_unstable();
     addresses.dedup();
     let mut lines = String::from("num_symbols: 1\n");
     for (address, name) in addresses.iter().zip(collect::names_of(&addresses)) {

@@ -4,7 +4,6 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use framehop::{ExplicitModuleSectionInfo, MustNotAllocateDuringUnwind, Unwinder, UnwinderNative};
-use profiled_format::sort;
 
 use crate::sys::loader::Loaded;
 
@@ -101,7 +100,7 @@ impl Code {
     ) -> Self {
         let mut unwinder = UnwinderNative::new();
         tables.for_each(|it| unwinder.add_module(it.0));
-        sort::by(&mut ranges, |a, b| a.start.cmp(&b.start));
+        ranges.sort_unstable_by_key(|range| range.start);
         Self {
             unwinder,
             ranges,
