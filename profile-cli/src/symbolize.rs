@@ -2,13 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use profiled_format::frame_filter::{self, ProfilerCode};
 use profiled_format::frames::file_name;
-use profiled_format::{Builder, Line, Mapping, Profile, sieve, units};
+use profiled_format::{Builder, Line, Mapping, Profile, units};
+use profiled_runtime::own_code;
 use profiled_symbols::{Frame, Source};
 
 use crate::error::Error;
 use crate::input::Input;
 use crate::output;
+
+const PROFILER_CODE: ProfilerCode = ProfilerCode {
+    crates: own_code::CRATES,
+    folders: own_code::FOLDERS,
+    wrappers: own_code::WRAPPERS,
+};
 
 /// A file that the user gave.
 struct Binary<'a> {
@@ -74,7 +82,7 @@ pub fn run(profile: &mut Profile, input: &Input, paths: &[PathBuf]) -> Result<()
         complaints.push(format!("{}: {complaint}", path.display()));
     }
     profile.functions.append(&mut functions.finish().functions);
-    sieve::apply(profile);
+    frame_filter::apply(profile, &PROFILER_CODE);
     complaints.dedup();
     complaints
         .iter()

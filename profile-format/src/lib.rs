@@ -8,6 +8,7 @@
 mod builder;
 pub mod escape;
 pub mod folded;
+pub mod frame_filter;
 pub mod frames;
 mod gzip;
 pub mod html;
@@ -20,7 +21,6 @@ mod origin;
 pub mod places;
 pub mod pprof;
 pub mod protobuf;
-pub mod sieve;
 mod sort;
 #[cfg(feature = "svg")]
 pub mod svg;

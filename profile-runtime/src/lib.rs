@@ -9,6 +9,9 @@
 #[allow(unsafe_code)]
 mod sys;
 
+#[doc(hidden)]
+pub mod own_code;
+
 mod say;
 
 mod error;

@@ -1,6 +1,6 @@
 //! Builds the profile model from rows.
 
-use profiled_format::sieve::Shown;
+use profiled_format::frame_filter::Shown;
 use profiled_format::{Builder, Label, Line, Mapping, Profile};
 use rustc_hash::FxHashMap;
 
@@ -84,7 +84,7 @@ impl Draft {
         let generation = stack.head.generation;
         into.clear();
         into.extend(names.root(stack).map(|name| builder.named_location(name)));
-        names.sift(stack, |address, shown| {
+        names.filter(stack, |address, shown| {
             into.push(
                 *locations
                     .entry((address, generation, shown))

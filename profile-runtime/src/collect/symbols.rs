@@ -3,17 +3,24 @@
 use std::sync::{Arc, Mutex};
 
 use profiled_format::IndexMap;
-use profiled_format::sieve::{self, Part, Shown};
+use profiled_format::frame_filter::{self, FrameKind, ProfilerCode, Shown};
 use profiled_symbols::Frame;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Stack;
 use crate::capture::event::Context;
 use crate::capture::unwind::Walk;
+use crate::own_code;
 use crate::sys::module_map::{Mapping, ModuleMap};
 use crate::sys::modules;
 use crate::thread_state::own_work;
 use crate::{capture, lock};
+
+const PROFILER_CODE: ProfilerCode = ProfilerCode {
+    crates: own_code::CRATES,
+    folders: own_code::FOLDERS,
+    wrappers: own_code::WRAPPERS,
+};
 
 /// Addresses whose names are kept for later profiles. Past this, all are forgotten.
 const MAX_CACHED: usize = 200_000;
@@ -21,7 +28,7 @@ const MAX_CACHED: usize = 200_000;
 /// The functions at one address, innermost first.
 struct Inlined {
     frames: Vec<Frame>,
-    parts: Vec<Part>,
+    kinds: Vec<FrameKind>,
 }
 
 /// By address.
@@ -120,14 +127,14 @@ impl Names {
     }
 
     /// Calls `keep`, root first, with each address that has more than the profiler's own to show.
-    pub fn sift(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) {
-        let parts = |&address: &u64| {
+    pub fn filter(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) {
+        let kinds = |&address: &u64| {
             self.by_address
                 .get(&(address, stack.head.generation))
-                .map_or(&[][..], |it| &it.parts)
+                .map_or(&[][..], |it| &it.kinds)
         };
-        let parts: Vec<_> = stack.frames.iter().map(parts).collect();
-        sieve::sift(&parts, |depth, shown| keep(stack.frames[depth], shown));
+        let kinds: Vec<_> = stack.frames.iter().map(kinds).collect();
+        frame_filter::filter(&kinds, |depth, shown| keep(stack.frames[depth], shown));
     }
 
     fn frames(&self, stack: &Stack) -> Vec<Frame> {
@@ -136,7 +143,7 @@ impl Names {
             ..Frame::default()
         };
         let mut by_address = Vec::from_iter(self.root(stack).map(|it| vec![named(it.into())]));
-        self.sift(stack, |address, shown| {
+        self.filter(stack, |address, shown| {
             by_address.push(match self.at(address, stack.head.generation) {
                 [] => vec![named(format!("{address:#x}"))],
                 inlined => shown.pick(inlined).cloned().collect(),
@@ -152,11 +159,11 @@ fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Arc<Inlined>> {
         return Vec::new();
     }
     let inlined = |frames: Vec<Frame>| {
-        let parts = frames
+        let kinds = frames
             .iter()
-            .map(|it| Part::of(&it.name, &it.file))
+            .map(|it| PROFILER_CODE.kind_of(&it.name, &it.file))
             .collect();
-        Arc::new(Inlined { frames, parts })
+        Arc::new(Inlined { frames, kinds })
     };
     modules::names(mapping, addresses)
         .into_iter()

@@ -6,9 +6,9 @@ use crate::{Profile, Sample, Samples, origin};
 
 /// What a function is to the profiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum FrameKind {
     /// One of ours that does the profiler's work.
-    Ours,
+    Profiler,
     /// One of ours that the program's own code runs inside.
     Wrapper,
     /// Between the program and its allocator.
@@ -19,27 +19,43 @@ pub enum Part {
     Program,
 }
 
-impl Part {
-    /// Inlined functions may have only short names, so the file counts too.
-    pub fn of(name: &str, file: &str) -> Self {
-        const SOURCES: &str = concat!("profiled-runtime-", env!("CARGO_PKG_VERSION"), "/src/");
+/// How the profiler's functions are known.
+#[derive(Clone, Copy, Debug)]
+pub struct ProfilerCode {
+    /// Their crates.
+    pub crates: &'static [&'static str],
+    /// Parts of the paths of their files, since line tables give inlined functions no crate.
+    pub folders: &'static [&'static str],
+    /// Parts of the names of those that the program's code runs inside.
+    pub wrappers: &'static [&'static str],
+}
+
+impl ProfilerCode {
+    /// What the function with this name and source file is.
+    pub fn kind_of(&self, name: &str, file: &str) -> FrameKind {
         let path = name.trim_start_matches(['<', '&']);
         let is_in = |modules: &[&str]| modules.iter().any(|it| path.starts_with(it));
         let is_from = |folders: &[&str]| folders.iter().any(|it| file.contains(it));
-        if is_in(&["profiled_runtime::", "profiled::"])
-            || is_from(&["profile-runtime/src/", SOURCES])
+        if path
+            .split_once("::")
+            .is_some_and(|it| self.crates.contains(&it.0))
+            || is_from(self.folders)
         {
-            let wraps = name.contains("poll") || name.contains("run_thread");
-            if wraps { Self::Wrapper } else { Self::Ours }
+            let wraps = self.wrappers.iter().any(|it| name.contains(it));
+            if wraps {
+                FrameKind::Wrapper
+            } else {
+                FrameKind::Profiler
+            }
         } else if origin::is_allocator_shim(name)
             || is_in(&["alloc::alloc::", "std::sys::alloc::", "std::alloc::System"])
             || is_from(&["library/alloc/src/alloc.rs", "library/std/src/sys/alloc/"])
         {
-            Self::Shim
+            FrameKind::Shim
         } else if is_in(&["core::", "alloc::", "std::"]) || file.starts_with("/rustc/") {
-            Self::Std
+            FrameKind::Std
         } else {
-            Self::Program
+            FrameKind::Program
         }
     }
 }
@@ -58,47 +74,47 @@ impl Shown {
 
 /// Calls `keep`, root first, with the depth of each address that has anything to show.
 ///
-/// `stack` has the parts at each address, leaf and innermost first; none where there is no name.
-/// Hidden are our functions, the parts of std that they call, and shims that end the stack.
-pub fn sift(stack: &[&[Part]], mut keep: impl FnMut(usize, Shown)) {
+/// `stack` has the kinds at each address, leaf and innermost first; none where there is no name.
+/// Hidden are our functions, the kinds of std that they call, and shims that end the stack.
+pub fn filter(stack: &[&[FrameKind]], mut keep: impl FnMut(usize, Shown)) {
     // From the leaf up to the last shim or function of ours that only std lies between.
     let mut lead = (0, 0);
-    'leaf: for (depth, parts) in stack.iter().enumerate().take_while(|it| !it.1.is_empty()) {
-        for (inner, part) in parts.iter().enumerate() {
-            match part {
-                Part::Ours | Part::Shim => lead = (depth, inner + 1),
-                Part::Std => {}
-                Part::Wrapper | Part::Program => break 'leaf,
+    'leaf: for (depth, kinds) in stack.iter().enumerate().take_while(|it| !it.1.is_empty()) {
+        for (inner, kind) in kinds.iter().enumerate() {
+            match kind {
+                FrameKind::Profiler | FrameKind::Shim => lead = (depth, inner + 1),
+                FrameKind::Std => {}
+                FrameKind::Wrapper | FrameKind::Program => break 'leaf,
             }
         }
     }
     let mut called_by_us = false;
-    for (depth, parts) in stack.iter().enumerate().skip(lead.0).rev() {
+    for (depth, kinds) in stack.iter().enumerate().skip(lead.0).rev() {
         let mut bits = 0;
-        for (inner, part) in parts.iter().enumerate().take(u128::BITS as usize).rev() {
-            called_by_us =
-                *part == Part::Ours || called_by_us && matches!(part, Part::Std | Part::Shim);
-            let is_shown = !called_by_us && *part != Part::Wrapper && (depth, inner) >= lead;
+        for (inner, kind) in kinds.iter().enumerate().take(u128::BITS as usize).rev() {
+            called_by_us = *kind == FrameKind::Profiler
+                || called_by_us && matches!(kind, FrameKind::Std | FrameKind::Shim);
+            let is_shown = !called_by_us && *kind != FrameKind::Wrapper && (depth, inner) >= lead;
             bits |= u128::from(is_shown) << inner;
         }
-        if bits != 0 || parts.is_empty() {
-            called_by_us &= !parts.is_empty();
+        if bits != 0 || kinds.is_empty() {
+            called_by_us &= !kinds.is_empty();
             keep(depth, Shown(bits));
         }
     }
 }
 
-/// Sifts the stacks of a profile whose names were added after it was written.
+/// Filters the stacks of a profile whose names were added after it was written.
 #[inline] // Compiled only into the programs that call it.
-pub fn apply(profile: &mut Profile) {
-    let part = |line: &crate::Line| {
+pub fn apply(profile: &mut Profile, profiler: &ProfilerCode) {
+    let kind = |line: &crate::Line| {
         let function = &profile.functions[line.function as usize];
-        Part::of(&function.name, &function.file)
+        profiler.kind_of(&function.name, &function.file)
     };
-    let parts: Vec<Vec<_>> = profile
+    let kinds: Vec<Vec<_>> = profile
         .locations
         .iter()
-        .map(|it| it.lines.iter().map(part).collect())
+        .map(|it| it.lines.iter().map(kind).collect())
         .collect();
     let (whole, mut numbers) = (std::mem::take(&mut profile.locations), FxHashMap::default());
     let mut samples = Samples::default();
@@ -107,9 +123,9 @@ pub fn apply(profile: &mut Profile) {
         let of_stack: Vec<_> = sample
             .stack
             .iter()
-            .map(|&it| &*parts[it as usize])
+            .map(|&it| &*kinds[it as usize])
             .collect();
-        sift(&of_stack, |depth, shown| {
+        filter(&of_stack, |depth, shown| {
             stack.push(
                 *numbers
                     .entry((sample.stack[depth], shown))
@@ -134,16 +150,22 @@ pub fn apply(profile: &mut Profile) {
 mod tests {
     use super::*;
 
+    const CODE: ProfilerCode = ProfilerCode {
+        crates: &["ours"],
+        folders: &[],
+        wrappers: &["wrap"],
+    };
+
     /// Leaf first; `+` joins the functions at one address.
     fn shown(stack: &str) -> String {
         let names: Vec<Vec<_>> = stack.split(' ').map(|it| it.split('+').collect()).collect();
-        let parts: Vec<Vec<_>> = names
+        let kinds: Vec<Vec<_>> = names
             .iter()
-            .map(|it| it.iter().map(|name| Part::of(name, "")).collect())
+            .map(|it| it.iter().map(|name| CODE.kind_of(name, "")).collect())
             .collect();
         let mut kept = Vec::new();
-        sift(
-            &parts.iter().map(|it| &**it).collect::<Vec<_>>(),
+        filter(
+            &kinds.iter().map(|it| &**it).collect::<Vec<_>>(),
             |depth, shown| {
                 kept.insert(
                     0,
@@ -160,7 +182,7 @@ mod tests {
 
     #[test]
     fn neither_we_nor_a_shim_are_a_leaf() {
-        let stack = "core::ptr::read+profiled_runtime::sample __rustc::__rust_alloc+alloc::alloc::alloc+alloc::vec::grow app::main";
+        let stack = "core::ptr::read+ours::sample __rustc::__rust_alloc+alloc::alloc::alloc+alloc::vec::grow app::main";
         assert_eq!(shown(stack), "alloc::vec::grow app::main");
     }
 
@@ -174,14 +196,14 @@ mod tests {
 
     #[test]
     fn what_a_hook_calls_stays_without_the_std_in_between() {
-        let stack = "syscall core::ops::call_once profiled_runtime::futex std::lock app::main";
+        let stack = "syscall core::ops::call_once ours::futex std::lock app::main";
         assert_eq!(shown(stack), "syscall std::lock app::main");
     }
 
     #[test]
     fn a_thread_that_is_all_std_keeps_its_frames() {
         assert_eq!(
-            shown("std::spin std::start profiled_runtime::run_thread clone3"),
+            shown("std::spin std::start ours::wrap clone3"),
             "std::spin std::start clone3"
         );
     }
