@@ -30,13 +30,18 @@ macro_rules! profile {
     ($spec:literal $(,)?) => {
         $crate::__private::check_spec!($spec);
         $crate::__private::recorded! {
-            { let _entry = $crate::__private::site!($spec).enter(); } else {}
+            { let _entry = $crate::__private::site!($spec).enter(); }
+            else { $crate::__private::skip_recording($spec); }
         }
     };
     ($spec:expr $(,)?) => {
         $crate::__private::recorded! {
             { let _guard = $crate::__private::start_lenient(::core::convert::AsRef::<str>::as_ref(&$spec)); }
-            else { ::core::convert::AsRef::<str>::as_ref(&$spec) }
+            else {
+                if $crate::__private::RECORD {
+                    let _guard = $crate::__private::start_lenient(::core::convert::AsRef::<str>::as_ref(&$spec));
+                }
+            }
         }
     };
 }
@@ -66,7 +71,7 @@ macro_rules! mark {
             {
                 let mut scope = $crate::__private::Block::new();
                 scope.mark($crate::__private::mark!($($name)?));
-            } else { $(const { let _: &'static str = $name; })? }
+            } else { $(const { let _: &'static str = $name; };)? }
         }
     };
 }
@@ -93,7 +98,11 @@ macro_rules! label {
             {
                 let mut scope = $crate::__private::Block::new();
                 scope.label($key, &$value);
-            } else { $crate::__private::check_label($key, &$value) }
+            } else {
+                if $crate::__private::RECORD {
+                    $crate::__private::check_label($key, &$value);
+                }
+            }
         }
     };
 }

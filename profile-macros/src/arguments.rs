@@ -1,10 +1,12 @@
 //! Parses what is between the attribute's parentheses.
 
-use proc_macro::{Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use profiled_spec::Kind;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, LitStr, Path, Result, Token};
 
-use crate::error::{Error, Result};
-use crate::tokens::{as_string, flatten, is_punct, path_end, split, stream, word};
+use crate::tokens::{is_punct, is_word, stream, with_tokens};
 
 /// The words of the attribute itself. Any other belongs to the spec.
 const OWN: &[&str] = &[
@@ -60,20 +62,26 @@ impl Spec {
     }
 }
 
-impl Arguments {
-    pub fn parse(tokens: TokenStream) -> Result<Self> {
+impl Parse for Arguments {
+    fn parse(input: ParseStream) -> Result<Self> {
         let mut arguments = Self::default();
-        for argument in split(&flatten(tokens), ',') {
-            match argument {
-                [literal @ TokenTree::Literal(_)] => {
-                    arguments.spec.push(&spec_literal(literal)?, literal.span())
-                }
-                _ => arguments.add(&Pair::parse(argument)?)?,
+        while !input.is_empty() {
+            if input.parse::<Option<Token![,]>>()?.is_some() {
+                continue;
+            }
+            if let Some(literal) = input.parse::<Option<Literal>>()? {
+                expect_end(input)?;
+                let span = literal.span();
+                arguments.spec.push(&spec_literal(&literal.into())?, span);
+            } else {
+                arguments.add(&input.parse()?)?;
             }
         }
         Ok(arguments)
     }
+}
 
+impl Arguments {
     fn add(&mut self, pair: &Pair) -> Result<()> {
         match pair.name.to_ascii_lowercase().as_str() {
             "skip" => pair.store(&mut self.skip, pair.flag()?),
@@ -103,42 +111,57 @@ pub fn spec_literal(token: &TokenTree) -> Result<String> {
     })
 }
 
-/// `name` or `name = value`.
-struct Pair<'a> {
-    name: String,
-    span: Span,
-    value: Option<&'a [TokenTree]>,
+/// The value of a string literal, raw or not.
+fn as_string(token: &TokenTree) -> Option<String> {
+    let literal: LitStr = syn::parse2(token.clone().into()).ok()?;
+    literal.suffix().is_empty().then(|| literal.value())
 }
 
-impl<'a> Pair<'a> {
-    fn parse(tokens: &'a [TokenTree]) -> Result<Self> {
-        let mut name = String::new();
-        let mut rest = tokens;
-        while let [part @ TokenTree::Ident(_), after @ ..] = rest {
-            name += word(part).trim_start_matches("r#");
-            rest = after;
-            match rest {
-                [dot, after @ ..] if is_punct(dot, '.') => rest = after,
-                _ => break,
+fn is_at_end(input: ParseStream) -> bool {
+    input.is_empty() || input.peek(Token![,])
+}
+
+fn expect_end(input: ParseStream) -> Result<()> {
+    let message = "expected `name`, `name = value` or a spec in a string, with commas between them";
+    is_at_end(input)
+        .then_some(())
+        .ok_or_else(|| input.error(message))
+}
+
+/// `name` or `name = value`.
+struct Pair {
+    name: String,
+    span: Span,
+    value: Option<Vec<TokenTree>>,
+}
+
+impl Parse for Pair {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let (mut name, span, mut value) = (String::new(), input.span(), None);
+        while input.peek(Ident::peek_any) {
+            name += &Ident::parse_any(input)?.unraw().to_string();
+            if input.parse::<Option<Token![.]>>()?.is_none() {
+                break;
             }
             name.push('.');
         }
-        let value = match rest {
-            [] => None,
-            [sign, value @ ..]
-                if !name.is_empty() && (is_punct(sign, '=') || is_punct(sign, ':')) =>
-            {
-                Some(value)
+        if !name.is_empty() && (input.peek(Token![=]) || input.peek(Token![:])) {
+            input.parse::<TokenTree>()?;
+            let tokens = value.insert(Vec::new());
+            // A path may have commas between its generic arguments.
+            if input.fork().parse::<Path>().is_ok() {
+                tokens.extend(with_tokens(input, Path::parse)?.1);
             }
-            [stray, ..] => {
-                let message = "expected `name`, `name = value` or a spec in a string, with commas between them";
-                return Err(Error::new(stray.span(), message));
+            while !is_at_end(input) {
+                tokens.push(input.parse()?);
             }
-        };
-        let span = tokens[0].span();
+        }
+        expect_end(input)?;
         Ok(Self { name, span, value })
     }
+}
 
+impl Pair {
     fn store<T>(&self, slot: &mut Given<T>, value: T) -> Result<()> {
         match slot.replace((value, self.span)) {
             Some(_) => Err(Error::new(
@@ -151,6 +174,7 @@ impl<'a> Pair<'a> {
 
     fn value_span(&self) -> Span {
         self.value
+            .as_deref()
             .and_then(<[_]>::first)
             .map_or(self.span, TokenTree::span)
     }
@@ -160,11 +184,13 @@ impl<'a> Pair<'a> {
     }
 
     fn flag(&self) -> Result<()> {
-        self.value.map_or(Ok(()), |_| Err(self.takes("no value")))
+        self.value
+            .as_ref()
+            .map_or(Ok(()), |_| Err(self.takes("no value")))
     }
 
     fn string(&self) -> Option<String> {
-        match self.value? {
+        match self.value.as_deref()? {
             [token] => as_string(token),
             _ => None,
         }
@@ -172,7 +198,7 @@ impl<'a> Pair<'a> {
 
     /// A string's value, or the text of one number or word: `"10ms"`, `10ms`, `80%`, `thread`.
     fn text(&self) -> Option<String> {
-        self.string().or_else(|| match self.value? {
+        self.string().or_else(|| match self.value.as_deref()? {
             [token @ (TokenTree::Literal(_) | TokenTree::Ident(_))] => Some(token.to_string()),
             [number, percent] if is_punct(percent, '%') => Some(format!("{number}%")),
             _ => None,
@@ -185,15 +211,13 @@ impl<'a> Pair<'a> {
     }
 
     fn path(&self, what: &str) -> Result<TokenStream> {
-        let tokens = self.value.unwrap_or_default();
-        match path_end(tokens) {
-            (name, []) if !name.is_empty() && name != "true" => Ok(stream(tokens)),
-            _ => Err(self.takes(what)),
-        }
+        let tokens = stream(self.value.as_deref().unwrap_or_default());
+        syn::parse2::<Path>(tokens.clone()).map_err(|_| self.takes(what))?;
+        Ok(tokens)
     }
 
     fn allocator(&self) -> Result<Option<TokenStream>> {
-        if matches!(self.value, Some([token]) if word(token) == "false") {
+        if matches!(self.value.as_deref(), Some([token]) if is_word(token, "false")) {
             return Ok(None);
         }
         let what = "the path of a unit struct, such as `mimalloc::MiMalloc`, or `false`; \

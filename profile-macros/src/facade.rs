@@ -1,92 +1,110 @@
 //! The calls into `profiled::__private` that a function's additions become.
+//!
+//! A macro doesn't know the target, so each call comes with what stands in for it on a target that
+//! can't record, and the runtime's `recorded!` picks one.
 
-use proc_macro::{Delimiter, TokenStream};
+use proc_macro2::TokenStream;
+use quote::quote;
 
-use crate::tokens::{code, group, join, parens, string};
-use crate::validate::{Additions, Allocator};
+use crate::validate::{Additions, Allocator, Budget, Run};
 
 /// Without `record` the arguments are still checked, and the code is left as it was.
-pub const RECORD: bool = cfg!(feature = "record");
+const RECORD: bool = cfg!(feature = "record");
 
 /// The path of the `profiled` crate.
 #[derive(Clone)]
 pub struct Facade(pub TokenStream);
 
-/// Something that surrounds each call: an expression that has the method `future`, and `enter`.
+/// Something that surrounds each call.
 pub struct Guard {
+    /// An expression that has the methods `future` and `enter`.
     expression: TokenStream,
-    enter: &'static str,
-}
-
-impl Guard {
-    /// A statement that holds it to the end of the block.
-    pub fn hold(&self) -> TokenStream {
-        join(&[
-            code("let __profiled ="),
-            self.expression.clone(),
-            code(self.enter),
-        ])
-    }
-
-    pub fn around(&self, future: TokenStream) -> TokenStream {
-        join(&[self.expression.clone(), code(".future"), parens(future)])
-    }
+    enter: TokenStream,
+    /// What is done instead on a target that can't record.
+    otherwise: TokenStream,
 }
 
 impl Facade {
-    pub fn private(&self, rest: &str) -> TokenStream {
-        join(&[self.0.clone(), code(&format!("::__private::{rest}"))])
+    pub fn private(&self) -> TokenStream {
+        let path = &self.0;
+        quote!(#path::__private)
     }
 
     /// What `main` does before anything else.
-    pub fn setup(&self, additions: &Additions) -> Vec<TokenStream> {
-        let mut setup = Vec::new();
-        let allocator = match &additions.allocator {
-            Some(Allocator::Named(path)) => Some(path.clone()),
-            Some(Allocator::System) if RECORD => Some(self.private("System")),
-            _ => None,
+    pub fn setup(&self, additions: &Additions) -> TokenStream {
+        let private = self.private();
+        let mut setup = match &additions.allocator {
+            Some(Allocator::Named(path)) => quote!(#private::allocator! { #path }),
+            Some(Allocator::System) if RECORD => quote!(#private::allocator! { #private::System }),
+            _ => TokenStream::new(),
         };
-        if let Some(path) = allocator {
-            setup.extend([self.private("allocator!"), group(Delimiter::Brace, path)]);
-        }
-        if let (Some(run), true) = (&additions.run, RECORD) {
-            let arguments = join(&[string(&run.spec), code(&format!(", {}", run.env_only))]);
-            let guard = join(&[self.private("main_guard"), parens(arguments)]);
-            setup.extend([code("let __profiled ="), guard, code(";")]);
+        if let (Some(Run { spec, env_only }), true) = (&additions.run, RECORD) {
+            setup.extend(quote!(let __profiled = #private::main_guard(#spec, #env_only);));
         }
         setup
     }
 
     /// The guards of each call, outermost first.
     pub fn guards(&self, additions: &Additions) -> Vec<Guard> {
-        let mut guards = Vec::new();
         if !RECORD {
-            return guards;
+            return Vec::new();
         }
-        let mut add = |name: &str, arguments, enter| {
-            let expression = join(&[self.private(name), parens(arguments)]);
-            guards.push(Guard { expression, enter });
+        let private = self.private();
+        let limit = |limit: Option<u64>| match limit {
+            Some(limit) => quote!(::core::option::Option::Some(#limit)),
+            None => quote!(::core::option::Option::None),
         };
-        if let Some(limits) = additions.budget {
-            let limits = limits.map(|limit| format!("::core::option::Option::{limit:?}"));
-            add("Budget::new", code(&limits.join(",")), ".call();");
-        }
-        if let Some(spec) = &additions.site {
-            add("site!", string(spec), ".enter();");
-        }
-        if let Some(mark) = &additions.mark {
-            add(
-                "mark!",
-                mark.name.as_deref().map(string).unwrap_or_default(),
-                ".call();",
-            );
-        }
-        guards
+        let budget = additions.budget.map(|Budget { allocs, bytes }| {
+            let (allocs, bytes) = (limit(allocs), limit(bytes));
+            Guard {
+                expression: quote!(#private::Budget::new(#allocs, #bytes)),
+                enter: quote!(call),
+                otherwise: quote!(#private::refuse_budget()),
+            }
+        });
+        let site = additions.site.as_ref().map(|spec| Guard {
+            expression: quote!(#private::site!(#spec)),
+            enter: quote!(enter),
+            otherwise: quote!(#private::skip_recording(#spec)),
+        });
+        let mark = additions.mark.as_ref().map(|mark| {
+            let name = &mark.name;
+            Guard {
+                expression: quote!(#private::mark!(#name)),
+                enter: quote!(call),
+                otherwise: quote!(()),
+            }
+        });
+        [budget, site, mark].into_iter().flatten().collect()
+    }
+
+    /// A statement that holds a guard to the end of the block.
+    pub fn hold(&self, guard: &Guard) -> TokenStream {
+        let private = self.private();
+        let Guard {
+            expression,
+            enter,
+            otherwise,
+        } = guard;
+        quote!(let __profiled = #private::recorded!({ #expression.#enter() } else { #otherwise });)
+    }
+
+    /// Puts a guard around a future.
+    pub fn around(&self, guard: &Guard, future: TokenStream) -> TokenStream {
+        let (private, expression, otherwise) =
+            (self.private(), &guard.expression, &guard.otherwise);
+        quote!(#private::wrapped!({ #expression.future } else { #otherwise } #future))
     }
 
     /// Wraps the future of an async `main`, which has no mark, so that `mark!` and `label!` may be
     /// held across its awaits.
     pub fn carried(&self, future: TokenStream) -> TokenStream {
-        join(&[self.private("carried"), parens(future)])
+        let private = self.private();
+        quote!(#private::wrapped!({ #private::carried } else { () } #future))
+    }
+
+    /// Whether the function's future is to be [carried](Self::carried).
+    pub fn carries(additions: &Additions) -> bool {
+        RECORD && additions.run.is_some()
     }
 }

@@ -1,12 +1,12 @@
 //! Puts a function's additions into its body.
 
-use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 
-use crate::facade::{Facade, RECORD};
-use crate::future::Work;
-use crate::item::{Item, inner_attributes};
+use crate::facade::{Facade, Guard};
+use crate::item::Item;
 use crate::signature::Signature;
-use crate::tokens::{as_group, join, refill, stream, word};
+use crate::tokens::{as_group, is_punct, is_word, refill, split_inner_attributes};
 use crate::validate::Additions;
 
 #[rustfmt::skip]
@@ -18,81 +18,74 @@ const ITEM_WORDS: &[&str] = &[
 pub struct Function<'a> {
     pub item: &'a Item<'a>,
     pub signature: Signature<'a>,
-    pub body: &'a Group,
     pub additions: Additions,
     pub facade: Facade,
+    pub guards: Vec<Guard>,
+    /// The body, without its inner attributes.
+    pub statements: TokenStream,
+    /// The inner attributes, and what `main` does first.
+    opening: TokenStream,
 }
 
-impl Function<'_> {
+impl<'a> Function<'a> {
     /// `None` if there is nothing to add.
-    pub fn expand(&self) -> Option<TokenStream> {
-        let Self {
-            signature,
-            body,
-            facade,
-            ..
-        } = self;
-        let mut setup = facade.setup(&self.additions);
-        let guards = facade.guards(&self.additions);
+    pub fn new(
+        item: &'a Item,
+        signature: Signature<'a>,
+        additions: Additions,
+        facade: Facade,
+    ) -> Option<Self> {
+        let (setup, guards) = (facade.setup(&additions), facade.guards(&additions));
         if setup.is_empty() && guards.is_empty() {
             return None;
         }
-        let carries = RECORD && self.additions.run.is_some();
-        let tokens: Vec<_> = body.stream().into_iter().collect();
-        let (attributes, statements) = inner_attributes(&tokens);
-        let work = Work {
-            function: self,
+        let (attributes, statements) = split_inner_attributes(item.body);
+        Some(Self {
+            item,
+            signature,
+            additions,
+            facade,
+            guards,
             statements,
-            wrap: &|future| {
-                let future = if carries {
-                    facade.carried(future)
-                } else {
-                    future
-                };
-                guards
-                    .iter()
-                    .rfold(future, |inner, guard| guard.around(inner))
-            },
-        };
+            opening: quote!(#attributes #setup),
+        })
+    }
 
-        let mut parameters = TokenTree::from(signature.parameters.clone()).into();
-        let wrapped = if guards.is_empty() && !carries {
-            None
-        } else if self.item.qualifier("async").is_some() {
-            let awaited;
-            (parameters, awaited) = work.async_fn();
-            Some(awaited)
-        } else {
-            work.blocked_on().or_else(|| work.returned_future())
-        };
-        let statements = wrapped.unwrap_or_else(|| {
-            setup.extend(guards.iter().map(|guard| guard.hold()));
-            self.after_a_statement(statements)
-        });
-        let body = refill(body, join(&[stream(attributes), join(&setup), statements]));
-        Some(join(&[
-            stream(signature.before),
-            parameters,
-            stream(signature.after),
-            body,
-        ]))
+    /// The function, with its guards held from its first statement until it returns.
+    pub fn holding_guards(&self) -> TokenStream {
+        let guards = self.guards.iter().map(|guard| self.facade.hold(guard));
+        let statements = self.after_a_statement();
+        self.with(&self.signature.parameters, quote!(#(#guards)* #statements))
+    }
+
+    /// The function, with other parameters and statements.
+    pub fn with(&self, parameters: &Group, statements: TokenStream) -> TokenStream {
+        let (Signature { before, after, .. }, opening) = (&self.signature, &self.opening);
+        let body = self.block(quote!(#opening #statements));
+        quote!(#before #parameters #after #body)
+    }
+
+    /// A block with the braces of the function's body.
+    pub fn block(&self, statements: TokenStream) -> Group {
+        refill(self.item.body, statements)
     }
 
     /// The user's statements, ready to follow one of ours.
     ///
     /// They go in as they are, which keeps rustc's messages the same. Only those that may open with
     /// an item get a block of their own, or `clippy::items_after_statements` would blame the user.
-    pub fn after_a_statement(&self, statements: &[TokenTree]) -> TokenStream {
-        let opens_with_item = match statements {
-            [_, second, ..] if as_group(second, Delimiter::Brace).is_some() => false,
-            [TokenTree::Punct(first), ..] => first.as_char() == '#',
-            [first, ..] => ITEM_WORDS.contains(&&*word(first)),
+    pub fn after_a_statement(&self) -> TokenStream {
+        let statements = self.statements.clone();
+        let opening: Vec<TokenTree> = statements.clone().into_iter().take(2).collect();
+        let opens_with_item = match &opening[..] {
+            [_, second] if as_group(second, Delimiter::Brace).is_some() => false,
+            [first, ..] => is_punct(first, '#') || ITEM_WORDS.iter().any(|it| is_word(first, it)),
             [] => false,
         };
         if opens_with_item {
-            refill(self.body, stream(statements))
+            self.block(statements).into_token_stream()
         } else {
-            stream(statements)
+            statements
         }
     }
 }

@@ -1,206 +1,193 @@
 //! Expands functions whose work is done when they are awaited: it is the future that gets wrapped.
 
-use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use syn::{Result, Type};
 
+use crate::facade::Facade;
 use crate::function::Function;
-use crate::signature::{Awaitable, Parameter};
-use crate::tokens::{
-    as_group, code, find_outside_angles, flatten, is_punct, join, mentions, parens, refill, split,
-    stream, word,
-};
+use crate::item::is_named;
+use crate::signature::Awaitable;
+use crate::tokens::{as_group, is_punct, is_word, mentions, refill, stream, take_apart};
 
-/// The body of a function that may stand for a future.
-pub struct Work<'a> {
-    pub function: &'a Function<'a>,
-    /// The body, without its inner attributes.
-    pub statements: &'a [TokenTree],
-    /// Puts the guards around a future.
-    pub wrap: &'a dyn Fn(TokenStream) -> TokenStream,
+/// The function with its guards around its future; `None` if it has no future or no guard.
+pub fn wrap(function: &Function) -> Result<Option<TokenStream>> {
+    if function.guards.is_empty() && !Facade::carries(&function.additions) {
+        return Ok(None);
+    }
+    if function.signature.syntax.asyncness.is_some() {
+        return async_fn(function).map(Some);
+    }
+    let tokens = take_apart(function.statements.clone());
+    match blocked_on(function, &tokens).or_else(|| pinned_tail(function, &tokens)) {
+        Some(statements) => Ok(Some(
+            function.with(&function.signature.parameters, statements),
+        )),
+        None => returned_future(function),
+    }
 }
 
-impl Work<'_> {
-    /// The parameters and statements of an `async fn`, whose body moves into a wrapped block.
-    pub fn async_fn(&self) -> (TokenStream, TokenStream) {
-        let (parameters, captures) = self.captures();
-        let inside = join(&[
-            captures,
-            self.output_hint(),
-            self.function.after_a_statement(self.statements),
-        ]);
-        let block = join(&[code("async move"), refill(self.function.body, inside)]);
-        (parameters, join(&[(self.wrap)(block), code(".await")]))
+fn guarded(function: &Function, mut future: TokenStream) -> TokenStream {
+    let facade = &function.facade;
+    if Facade::carries(&function.additions) {
+        future = facade.carried(future);
     }
+    let guards = function.guards.iter();
+    guards.rfold(future, |inner, guard| facade.around(guard, inner))
+}
 
-    /// The statements of a `main` or a test that tokio's attribute has expanded already, to
-    /// `let body = async { ... };` and a runtime that blocks on it. `None` for any other function.
-    pub fn blocked_on(&self) -> Option<TokenStream> {
-        let Function {
-            item, additions, ..
-        } = self.function;
-        let is_entry =
-            additions.run.is_some() || item.attributes.iter().any(|it| it.name() == "test");
-        let (binding, rest) = self.statements.split_at_checked(3)?;
-        let (block, rest) = rest.split_at_checked(2)?;
-        let expanded = is_entry
-            && [&binding[0], &binding[1], &block[0]].map(word) == ["let", "body", "async"]
-            && as_group(&block[1], Delimiter::Brace).is_some()
-            && mentions(rest, "block_on");
-        expanded.then(|| join(&[stream(binding), (self.wrap)(stream(block)), stream(rest)]))
-    }
-
-    /// The statements of a plain function that returns a future; `None` if it returns none.
-    pub fn returned_future(&self) -> Option<TokenStream> {
-        let awaitable = self.function.signature.awaitable();
-        if let Some((before, argument)) = self.pinned_tail()
-            && (awaitable.is_some()
-                || argument
-                    .stream()
-                    .into_iter()
-                    .next()
-                    .is_some_and(|it| word(&it) == "async"))
-            && !mentions(before, "return")
-        {
-            // What `async_trait` generates. The wrapper goes inside the box that is there already.
-            return Some(join(&[
-                stream(before),
-                refill(argument, (self.wrap)(argument.stream())),
-            ]));
+/// The body of an `async fn` moves into a wrapped block.
+fn async_fn(function: &Function) -> Result<TokenStream> {
+    // A `return` that never runs gives the block its output type before the body is checked, which
+    // `?` and coercions such as `Box<T>` to `Box<dyn Trait>` depend on.
+    let hint = match function.signature.return_type() {
+        None | Some(Type::Never(_) | Type::ImplTrait(_)) => TokenStream::new(),
+        Some(_) => {
+            let output = function.signature.nameable_return_type()?;
+            quote! {
+                if let ::core::option::Option::Some(__output) = ::core::option::Option::None::<#output> {
+                    return __output;
+                }
+            }
         }
-        let block = refill(self.function.body, stream(self.statements));
-        // `return` would pass the wrapper by, so the body runs as a closure.
-        let run = |output: TokenStream, block| {
-            join(&[
-                self.function.facade.private("run::<"),
-                output,
-                code(">"),
-                parens(join(&[code("||"), block])),
-            ])
+    };
+    let (parameters, block) = capturing(function, hint)?;
+    let private = function.facade.private();
+    let future = guarded(
+        function,
+        quote!(#private::with_shortcut(&mut __shortcut, async move #block)),
+    );
+    let statements = quote!(let mut __shortcut = ::core::marker::PhantomData; #future.await);
+    Ok(function.with(&parameters, statements))
+}
+
+/// The statements of a `main` or a test that tokio's attribute has expanded already, to
+/// `let body = async { ... };` and a runtime that blocks on it. `None` for any other function.
+fn blocked_on(function: &Function, tokens: &[TokenTree]) -> Option<TokenStream> {
+    let [binding, name, equals, keyword, block, rest @ ..] = tokens else {
+        return None;
+    };
+    let is_expanded = (function.additions.run.is_some() || function.item.has_attribute("test"))
+        && is_word(binding, "let")
+        && is_word(name, "body")
+        && is_word(keyword, "async")
+        && as_group(block, Delimiter::Brace).is_some()
+        && mentions(stream(rest), "block_on");
+    is_expanded.then(|| {
+        let future = guarded(function, quote!(#keyword #block));
+        quote!(#binding #name #equals #future #(#rest)*)
+    })
+}
+
+/// The statements of a function whose value is `Box::pin(future)`, as `async_trait` generates. The
+/// wrapper goes inside the box that is there already.
+fn pinned_tail(function: &Function, tokens: &[TokenTree]) -> Option<TokenStream> {
+    let (last, before) = tokens.split_last()?;
+    let argument = as_group(last, Delimiter::Parenthesis)?;
+    let ends_statement = |it| is_punct(it, ';') || as_group(it, Delimiter::Brace).is_some();
+    let start = before.iter().rposition(ends_statement);
+    let callee = stream(&before[start.map_or(0, |it| it + 1)..]);
+    let callee = syn::parse2::<syn::ExprPath>(callee).ok()?.path;
+    let owner = callee.segments.iter().nth_back(1)?;
+    let is_the_only_future = match function.signature.awaitable() {
+        Some(_) => !may_return(stream(before)),
+        // The return type may be an alias for a boxed future, or for something else.
+        None => is_async_block(argument.stream()) && !mentions(stream(before), "return"),
+    };
+    (owner.ident == "Box" && is_named(&callee, "pin") && is_the_only_future).then(|| {
+        let argument = refill(argument, guarded(function, argument.stream()));
+        quote!(#(#before)* #argument)
+    })
+}
+
+/// A plain function that returns a future in any other way.
+fn returned_future(function: &Function) -> Result<Option<TokenStream>> {
+    let Some(awaitable) = function.signature.awaitable() else {
+        return Ok(None);
+    };
+    if awaitable == Awaitable::Opaque && !may_return(function.statements.clone()) {
+        // Inside a tuple, a body of one line does not count as unused braces.
+        let block = function.block(function.statements.clone());
+        let future = guarded(function, quote!((#block,).0));
+        return Ok(Some(function.with(&function.signature.parameters, future)));
+    }
+    // `return` would pass the wrapper by, so the body runs as a closure, which has no caller to track.
+    if function.item.has_attribute("track_caller") {
+        return Ok(None);
+    }
+    let (parameters, block) = capturing(function, TokenStream::new())?;
+    let private = function.facade.private();
+    let output = function.signature.nameable_return_type()?;
+    let future = guarded(function, quote!(#private::run::<#output>(move || #block)));
+    let future = match awaitable {
+        Awaitable::Opaque => future,
+        Awaitable::Boxed => quote!(#private::Box::pin(#future)),
+    };
+    Ok(Some(function.with(&parameters, future)))
+}
+
+fn is_async_block(argument: TokenStream) -> bool {
+    let mut tokens = take_apart(argument);
+    tokens.retain(|it| !is_word(it, "move") && !is_punct(it, ','));
+    matches!(&tokens[..], [keyword, TokenTree::Group(_)] if is_word(keyword, "async"))
+}
+
+/// Whether there is a `return` outside async blocks, or a macro call, which may hide one.
+fn may_return(statements: TokenStream) -> bool {
+    let tokens = Vec::from_iter(statements);
+    (1..=tokens.len()).any(|end| match &tokens[..end] {
+        [.., TokenTree::Ident(_), bang, TokenTree::Group(_)] if is_punct(bang, '!') => true,
+        [.., before, TokenTree::Group(_)] if is_word(before, "async") => false,
+        [.., before, _, TokenTree::Group(_)] if is_word(before, "async") => false,
+        [.., TokenTree::Group(group)] => may_return(group.stream()),
+        [.., last] => is_word(last, "return"),
+        [] => false,
+    })
+}
+
+/// The parameter list, and the body for a `move` block or closure that takes over every argument
+/// and then does `first`.
+///
+/// That drops its captures in the order in which it mentions them, so they are mentioned last to
+/// first. From the first pattern on they are bound anew, as rustc binds them itself.
+fn capturing(function: &Function, first: TokenStream) -> Result<(Group, Group)> {
+    let (mut parameters, mut mentioned, mut bound) = (Vec::new(), Vec::new(), Vec::new());
+    let mut is_renamed = false;
+    for (at, parameter) in function.signature.each_parameter()?.iter().enumerate() {
+        let attributes = |names: &[&str]| {
+            let chosen = parameter.attributes.iter();
+            let chosen = chosen.filter(|it| names.iter().any(|name| it.path().is_ident(name)));
+            quote!(#(#chosen)*)
         };
-        Some(match awaitable? {
-            Awaitable::Opaque if mentions(self.statements, "return") => {
-                (self.wrap)(run(code("_"), block))
-            }
-            Awaitable::Opaque => {
-                // Inside a tuple, a body of one line does not count as unused braces.
-                let tuple = parens(join(&[block, code(",")]));
-                (self.wrap)(join(&[tuple, code(".0")]))
-            }
-            Awaitable::Boxed => {
-                let future = run(without_impl(self.function.signature.returns), block);
-                join(&[
-                    self.function.facade.private("Box::pin"),
-                    parens((self.wrap)(future)),
-                ])
-            }
-        })
-    }
-
-    /// For a body that ends in `Box::pin(...)`: all before the parentheses, and those.
-    fn pinned_tail(&self) -> Option<(&[TokenTree], &Group)> {
-        let (last, before) = self.statements.split_last()?;
-        let argument = as_group(last, Delimiter::Parenthesis)?;
-        matches!(before, [.., owner, _, _, name] if word(name) == "pin" && word(owner) == "Box")
-            .then_some((before, argument))
-    }
-
-    /// The new parameter list, and statements that move every argument into the block.
-    ///
-    /// A block drops its captures in the order in which it mentions them, so they are mentioned
-    /// last to first. From the first pattern on they are bound anew, as rustc binds them itself.
-    fn captures(&self) -> (TokenStream, TokenStream) {
-        let tokens = flatten(self.function.signature.parameters.stream());
-        let (mut parameters, mut mentioned, mut bound) = (Vec::new(), Vec::new(), Vec::new());
-        for (at, written) in split(&tokens, ',').into_iter().enumerate() {
-            let parameter = Parameter::parse(written);
-            let attributes = |names: &[&str]| -> TokenStream {
-                let chosen = parameter
-                    .attributes
-                    .iter()
-                    .filter(|it| names.contains(&&*it.name()));
-                chosen.map(|it| stream(it.tokens)).collect()
-            };
-            let mut allow = "";
-            let variable = if let Some(variable) = parameter.variable().filter(|_| bound.is_empty())
-            {
-                parameters.push(stream(written));
-                if word(variable).starts_with('_') {
-                    allow = "#[allow(clippy::used_underscore_binding)]";
-                }
-                TokenStream::from(variable.clone())
-            } else {
-                let name = TokenStream::from(TokenTree::from(Ident::new(
-                    &format!("argument{at}"),
-                    Span::mixed_site(),
-                )));
-                parameters.extend([attributes(&["cfg"]), name.clone(), stream(parameter.typed)]);
-                if !bound.is_empty() || !matches!(parameter.pattern, [only] if word(only) == "_") {
-                    bound.extend([
-                        attributes(&["cfg"]),
-                        code("let mut"),
-                        name.clone(),
-                        code("="),
-                        name.clone(),
-                        code(";"),
-                    ]);
-                    bound.extend([
-                        attributes(&["cfg", "allow", "expect"]),
-                        code("let"),
-                        stream(parameter.pattern),
-                        code("="),
-                        name.clone(),
-                        code(";"),
-                    ]);
-                }
-                name
-            };
-            parameters.push(code(","));
-            mentioned.insert(
-                0,
-                join(&[
-                    attributes(&["cfg"]),
-                    code(allow),
-                    code("let _ = &"),
-                    variable,
-                    code(";"),
-                ]),
-            );
+        let cfg = attributes(&["cfg"]);
+        if let Some(variable) = parameter.variable.as_ref().filter(|_| bound.is_empty()) {
+            let allow = (variable.to_string().starts_with('_'))
+                .then(|| quote!(#[allow(clippy::used_underscore_binding)]));
+            parameters.push(parameter.written.clone());
+            mentioned.insert(0, quote!(#cfg #allow let _ = &#variable;));
+            continue;
         }
-        (
-            refill(self.function.signature.parameters, join(&parameters)),
-            join(&[join(&mentioned), join(&bound)]),
-        )
-    }
-
-    /// A `return` that never runs. It gives the block its output type before the body is checked,
-    /// which `?` and coercions such as `Box<T>` to `Box<dyn Trait>` depend on.
-    fn output_hint(&self) -> TokenStream {
-        match self.function.signature.returns {
-            [first, ..] if !is_punct(first, '!') && word(first) != "impl" => join(&[
-                code(
-                    "if let ::core::option::Option::Some(__output) = ::core::option::Option::None::<",
-                ),
-                without_impl(self.function.signature.returns),
-                code("> { return __output; }"),
-            ]),
-            _ => TokenStream::new(),
+        let name = format_ident!("argument{at}", span = Span::mixed_site());
+        let (pattern, typed) = (&parameter.pattern, &parameter.typed);
+        is_renamed = true;
+        parameters.push(quote!(#cfg #name #typed));
+        mentioned.insert(0, quote!(#cfg let _ = &#name;));
+        if !bound.is_empty() || !parameter.is_wildcard {
+            let lints = attributes(&["allow", "expect"]);
+            bound.push(quote!(#cfg let mut #name = #name; #cfg #lints let #pattern = #name;));
         }
     }
-}
-
-/// A type with `_` for each `impl Trait`, which can't be written in an expression.
-fn without_impl(mut tokens: &[TokenTree]) -> TokenStream {
-    let mut parts = Vec::new();
-    while let [first, rest @ ..] = tokens {
-        tokens = rest;
-        parts.push(match first {
-            TokenTree::Group(group) => refill(group, without_impl(&flatten(group.stream()))),
-            _ if word(first) == "impl" => {
-                let ends = |at: usize| [',', ';', '>'].iter().any(|it| is_punct(&rest[at], *it));
-                tokens = &rest[find_outside_angles(rest, &ends).unwrap_or(rest.len())..];
-                code("_")
-            }
-            _ => first.clone().into(),
-        });
+    let mut list = function.signature.parameters.clone();
+    if is_renamed {
+        list = refill(&list, quote!(#(#parameters),*));
     }
-    join(&parts)
+    let statements = if bound.is_empty() {
+        function.after_a_statement()
+    } else {
+        // An arm drops its temporaries, which before edition 2024 would outlive what is bound here.
+        let block = function.block(function.statements.clone());
+        quote!(match () { () => #block })
+    };
+    let body = function.block(quote!(#(#mentioned)* #(#bound)* #first #statements));
+    Ok((list, body))
 }

@@ -1,19 +1,26 @@
-//! Parses the parameters and return type of a function.
+//! Parses the parameters and return type of a function, and keeps their tokens.
 
-use proc_macro::{Delimiter, Group, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::quote;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{
+    Attribute, FnArg, GenericArgument, Generics, Pat, PathArguments, Result, ReturnType, Token,
+    Type, TypeImplTrait, TypeParamBound,
+};
 
-use crate::item::{Attribute, Item, outer_attributes};
-use crate::tokens::{as_group, find_outside_angles, is_operator, is_punct, path_end, split, word};
+use crate::item::is_named;
+use crate::tokens::{is_word, mentions, refill, stream, take_apart, with_tokens};
 
 pub struct Signature<'a> {
-    pub name: String,
+    pub syntax: &'a syn::Signature,
     /// The item's tokens up to the parameters, attributes included.
-    pub before: &'a [TokenTree],
-    pub parameters: &'a Group,
+    pub before: TokenStream,
+    pub parameters: Group,
     /// The tokens from the parameters to the body.
-    pub after: &'a [TokenTree],
+    pub after: TokenStream,
     /// The return type; empty if there is none.
-    pub returns: &'a [TokenTree],
+    returns: TokenStream,
 }
 
 /// The kinds of return type whose work is done when they are awaited.
@@ -25,99 +32,156 @@ pub enum Awaitable {
     Boxed,
 }
 
+/// `#[attribute] pattern: Type`, or a form of `self`.
+pub struct Parameter {
+    pub written: TokenStream,
+    pub attributes: Vec<Attribute>,
+    /// The one variable that holds the whole argument, if there is one.
+    pub variable: Option<Ident>,
+    pub is_wildcard: bool,
+    pub pattern: TokenStream,
+    /// From the colon on.
+    pub typed: TokenStream,
+}
+
 impl<'a> Signature<'a> {
-    /// `None` for what is not a function with a body.
-    pub fn parse(item: &Item<'a>) -> Option<Self> {
-        let named = item.head.get(item.keyword + 1..)?;
-        let at = find_outside_angles(named, &|at| {
-            as_group(&named[at], Delimiter::Parenthesis).is_some()
-        })?;
-        let after = &named[at + 1..];
-        let end = after.iter().position(|token| word(token) == "where");
-        let all = item.before_body();
-        Some(Self {
-            name: word(&named[0]),
-            before: &all[..all.len() - after.len() - 1],
-            parameters: as_group(&named[at], Delimiter::Parenthesis)?,
-            after,
-            returns: after[..end.unwrap_or(after.len())]
-                .get(2..)
-                .unwrap_or_default(),
-        })
+    /// `syntax` is what `head` parses to.
+    pub fn parse(head: &[TokenTree], syntax: &'a syn::Signature) -> Result<Self> {
+        let qualifiers = head.iter().take_while(|it| !is_word(it, "fn")).count();
+        let (named, rest) = head.split_at(qualifiers + 2);
+        let parser = |input: ParseStream| {
+            let (_, generics) = with_tokens(input, Generics::parse)?;
+            let parameters = input.parse()?;
+            let (_, output) = with_tokens(input, ReturnType::parse)?;
+            let bounds: TokenStream = input.parse()?;
+            Ok(Self {
+                syntax,
+                before: quote!(#(#named)* #generics),
+                parameters,
+                after: quote!(#output #bounds),
+                returns: output.into_iter().skip("->".len()).collect(),
+            })
+        };
+        parser.parse2(stream(rest))
     }
 
     pub fn is_main(&self) -> bool {
-        self.name == "main" && self.parameters.stream().is_empty()
+        self.syntax.ident == "main" && self.syntax.inputs.is_empty()
+    }
+
+    pub fn each_parameter(&self) -> Result<Punctuated<Parameter, Token![,]>> {
+        Punctuated::parse_terminated.parse2(stream(&take_apart(self.parameters.stream())))
+    }
+
+    pub fn return_type(&self) -> Option<&Type> {
+        match &self.syntax.output {
+            ReturnType::Type(_, it) => Some(unbracketed(it)),
+            ReturnType::Default => None,
+        }
+    }
+
+    /// The return type with `_` for each `impl Trait`, which can't be written in an expression.
+    pub fn nameable_return_type(&self) -> Result<TokenStream> {
+        without_impl.parse2(self.returns.clone())
     }
 
     pub fn awaitable(&self) -> Option<Awaitable> {
-        if let [keyword, bounds @ ..] = self.returns
-            && word(keyword) == "impl"
-        {
-            return only_a_future(bounds).then_some(Awaitable::Opaque);
+        let returned = self.return_type()?;
+        let pointee = argument_of(returned, "Pin").and_then(|it| argument_of(it, "Box"));
+        match (returned, pointee) {
+            (Type::ImplTrait(it), _) => only_a_future(&it.bounds).then_some(Awaitable::Opaque),
+            (_, Some(Type::TraitObject(it))) => {
+                only_a_future(&it.bounds).then_some(Awaitable::Boxed)
+            }
+            (Type::Path(it), _) => (is_named(&it.path, "BoxFuture")
+                || is_named(&it.path, "LocalBoxFuture"))
+            .then_some(Awaitable::Boxed),
+            _ => None,
         }
-        let boxed = match generic_argument(self.returns, "Pin")
-            .and_then(|it| generic_argument(it, "Box"))
-        {
-            Some([keyword, bounds @ ..]) => word(keyword) == "dyn" && only_a_future(bounds),
-            _ => matches!(&*path_end(self.returns).0, "BoxFuture" | "LocalBoxFuture"),
+    }
+}
+
+impl Parse for Parameter {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let (syntax, written) = with_tokens(input, FnArg::parse)?;
+        let (variable, is_wildcard) = match &syntax {
+            FnArg::Receiver(it) => (Some(Ident::new("self", it.self_token.span)), false),
+            FnArg::Typed(it) => match &*it.pat {
+                Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none() => {
+                    (Some(it.ident.clone()), false)
+                }
+                other => (None, matches!(other, Pat::Wild(_))),
+            },
         };
-        boxed.then_some(Awaitable::Boxed)
+        let parts = |input: ParseStream| {
+            let attributes = Attribute::parse_outer(input)?;
+            let pattern = match syntax {
+                FnArg::Receiver(_) => TokenStream::new(),
+                FnArg::Typed(_) => with_tokens(input, Pat::parse_single)?.1,
+            };
+            Ok(Self {
+                written: written.clone(),
+                attributes,
+                variable,
+                is_wildcard,
+                pattern,
+                typed: input.parse()?,
+            })
+        };
+        parts.parse2(written.clone())
+    }
+}
+
+fn unbracketed(it: &Type) -> &Type {
+    match it {
+        Type::Group(it) => unbracketed(&it.elem),
+        Type::Paren(it) => unbracketed(&it.elem),
+        _ => it,
     }
 }
 
 /// The `T` of `name<T>`.
-fn generic_argument<'a>(tokens: &'a [TokenTree], name: &str) -> Option<&'a [TokenTree]> {
-    match path_end(tokens) {
-        (found, [_, argument @ .., _]) if found == name => split(argument, ',').first().copied(),
+fn argument_of<'a>(outer: &'a Type, name: &str) -> Option<&'a Type> {
+    let Type::Path(outer) = outer else {
+        return None;
+    };
+    let last = outer.path.segments.last().filter(|it| it.ident == name)?;
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
+        return None;
+    };
+    match arguments.args.first()? {
+        GenericArgument::Type(it) => Some(unbracketed(it)),
         _ => None,
     }
 }
 
-fn only_a_future(bounds: &[TokenTree]) -> bool {
-    let names: Vec<_> = split(bounds, '+').iter().map(|it| path_end(it).0).collect();
-    // A lifetime has no name here.
-    let kept = |name: &String| matches!(&**name, "Future" | "Send" | "Sync" | "Unpin" | "use" | "");
-    names.iter().any(|name| name == "Future") && names.iter().all(kept)
+fn only_a_future(bounds: &Punctuated<TypeParamBound, Token![+]>) -> bool {
+    let traits = || {
+        bounds.iter().filter_map(|bound| match bound {
+            TypeParamBound::Trait(it) => Some(&it.path),
+            _ => None,
+        })
+    };
+    let kept = ["Future", "Send", "Sync", "Unpin"];
+    traits().any(|path| is_named(path, "Future"))
+        && traits().all(|path| kept.iter().any(|name| is_named(path, name)))
 }
 
-/// `#[attribute] pattern: Type`, or a form of `self`.
-pub struct Parameter<'a> {
-    pub attributes: Vec<Attribute<'a>>,
-    pub pattern: &'a [TokenTree],
-    /// From the colon on.
-    pub typed: &'a [TokenTree],
-}
-
-impl<'a> Parameter<'a> {
-    pub fn parse(tokens: &'a [TokenTree]) -> Self {
-        let (attributes, rest) = outer_attributes(tokens);
-        let mut colon = 0;
-        while colon < rest.len() {
-            if is_operator(rest, colon, [':', ':']) {
-                colon += 2;
-            } else if is_punct(&rest[colon], ':') {
-                break;
-            } else {
-                colon += 1;
+fn without_impl(input: ParseStream) -> Result<TokenStream> {
+    let mut tokens = TokenStream::new();
+    while !input.is_empty() {
+        if input.peek(Token![impl]) {
+            input.parse::<TypeImplTrait>()?;
+            tokens.extend(quote!(_));
+            continue;
+        }
+        tokens.extend([match input.parse()? {
+            TokenTree::Group(group) if mentions(group.stream(), "impl") => {
+                let inside = stream(&take_apart(group.stream()));
+                refill(&group, without_impl.parse2(inside)?).into()
             }
-        }
-        let (pattern, typed) = rest.split_at(colon);
-        Self {
-            attributes,
-            pattern,
-            typed,
-        }
+            token => token,
+        }]);
     }
-
-    /// The one variable that holds the whole argument, if there is one.
-    pub fn variable(&self) -> Option<&'a TokenTree> {
-        let (last, before) = self.pattern.split_last()?;
-        let plain = before.iter().all(|token| word(token) == "mut");
-        match word(last).as_str() {
-            "self" => Some(last),
-            "" | "_" => None,
-            _ => plain.then_some(last),
-        }
-    }
+    Ok(tokens)
 }

@@ -1,25 +1,80 @@
-//! Reading and writing token trees.
+//! Takes token streams apart without changing what they mean.
+//!
+//! `macro_rules!` puts an invisible group around each fragment, so that `x * $by` multiplies by all
+//! of `1 + 2`. rustc honours such a group only in a stream that is handed back whole, and ignores
+//! one that a procedural macro has iterated over. So a stream that needs no change is never rebuilt,
+//! and one that does goes through [`take_apart`].
 
-use proc_macro::{Delimiter, Group, Literal, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use syn::parse::ParseStream;
+use syn::{Expr, Result, Type};
 
-/// The tokens of a stream, without the invisible groups that `macro_rules!` puts around fragments.
-pub fn flatten(stream: TokenStream) -> Vec<TokenTree> {
+/// The tokens of a stream, with parentheses for the invisible groups that matter, and the
+/// contents of the others. Visible groups are untouched.
+pub fn take_apart(stream: TokenStream) -> Vec<TokenTree> {
+    let written: Vec<_> = stream.into_iter().collect();
     let mut tokens = Vec::new();
-    for token in stream {
-        match as_group(&token, Delimiter::None) {
-            Some(fragment) => tokens.extend(flatten(fragment.stream())),
-            None => tokens.push(token),
+    for (at, token) in written.iter().enumerate() {
+        let Some(fragment) = as_group(token, Delimiter::None) else {
+            tokens.push(token.clone());
+            continue;
+        };
+        if needs_parentheses(fragment.stream(), &written[at + 1..]) {
+            let mut group = Group::new(Delimiter::Parenthesis, fragment.stream());
+            // As the macro's own, they are exempt from `unused_parens`.
+            group.set_span(Span::call_site().located_at(fragment.span()));
+            tokens.push(group.into());
+        } else {
+            tokens.extend(take_apart(fragment.stream()));
         }
     }
     tokens
 }
 
-/// The text of an identifier or keyword; empty for any other token.
-pub fn word(token: &TokenTree) -> String {
-    match token {
-        TokenTree::Ident(ident) => ident.to_string(),
-        _ => String::new(),
+/// Whether a fragment's tokens could bind to their neighbours.
+fn needs_parentheses(fragment: TokenStream, after: &[TokenTree]) -> bool {
+    let is_called =
+        matches!(after, [TokenTree::Group(it), ..] if it.delimiter() != Delimiter::Brace);
+    let is_followed_by = |at, wanted| after.get(at).is_some_and(|it| is_punct(it, wanted));
+    if fragment.clone().into_iter().nth(1).is_none() {
+        return false;
     }
+    match syn::parse2(fragment.clone()) {
+        Ok(Expr::Assign(_) | Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_)) => true,
+        Ok(Expr::Break(_) | Expr::Closure(_) | Expr::Return(_) | Expr::Struct(_)) => true,
+        // `$field()` calls the field's value, and no method.
+        Ok(Expr::Field(_)) => is_called,
+        // Only a postfix binds tighter. These may also be types, patterns and generic arguments.
+        Ok(Expr::RawAddr(_) | Expr::Reference(_) | Expr::Unary(_)) => {
+            is_called || is_followed_by(0, '?') || is_followed_by(0, '.') && !is_followed_by(1, '.')
+        }
+        _ => match syn::parse2(fragment) {
+            Ok(Type::ImplTrait(it)) => it.bounds.len() > 1,
+            Ok(Type::TraitObject(it)) => it.bounds.len() > 1,
+            _ => false,
+        },
+    }
+}
+
+/// What `parse` gives, and the tokens that it read. `input` must come from [`take_apart`].
+pub fn with_tokens<T>(
+    input: ParseStream,
+    parse: fn(ParseStream) -> Result<T>,
+) -> Result<(T, TokenStream)> {
+    let mut cursor = input.cursor();
+    let value = parse(input)?;
+    let mut tokens = TokenStream::new();
+    while cursor < input.cursor()
+        && let Some((token, rest)) = cursor.token_tree()
+    {
+        tokens.extend([token]);
+        cursor = rest;
+    }
+    Ok((value, tokens))
+}
+
+pub fn is_word(token: &TokenTree, wanted: &str) -> bool {
+    matches!(token, TokenTree::Ident(ident) if ident == wanted)
 }
 
 pub fn is_punct(token: &TokenTree, wanted: char) -> bool {
@@ -33,109 +88,35 @@ pub fn as_group(token: &TokenTree, delimiter: Delimiter) -> Option<&Group> {
     }
 }
 
-/// The value of a string literal, raw or not.
-pub fn as_string(token: &TokenTree) -> Option<String> {
-    let literal = litrs::StringLit::try_from(token).ok()?;
-    literal.suffix().is_empty().then(|| literal.value().into())
-}
-
-/// Whether the tokens at `at` are a two-character operator, such as `::` or `->`.
-pub fn is_operator(tokens: &[TokenTree], at: usize, [first, second]: [char; 2]) -> bool {
-    matches!(&tokens[at..], [TokenTree::Punct(one), other, ..]
-        if one.as_char() == first && one.spacing() == Spacing::Joint && is_punct(other, second))
-}
-
-/// The index of the first wanted token that is outside `<...>`. A `>` with no `<` is outside.
-pub fn find_outside_angles(tokens: &[TokenTree], wanted: &dyn Fn(usize) -> bool) -> Option<usize> {
-    let mut depth = 0_usize;
-    for (at, token) in tokens.iter().enumerate() {
-        if is_punct(token, '>') && at > 0 && is_operator(tokens, at - 1, ['-', '>']) {
-            continue;
-        } else if depth == 0 && wanted(at) {
-            return Some(at);
-        } else if is_punct(token, '<') {
-            depth += 1;
-        } else if is_punct(token, '>') {
-            depth = depth.saturating_sub(1);
-        }
-    }
-    None
-}
-
-/// The parts of a list of parameters, arguments or bounds. Empty parts are left out.
-pub fn split(mut tokens: &[TokenTree], separator: char) -> Vec<&[TokenTree]> {
-    let mut parts = Vec::new();
-    while !tokens.is_empty() {
-        let end = find_outside_angles(tokens, &|at| is_punct(&tokens[at], separator));
-        let (part, rest) = tokens.split_at(end.unwrap_or(tokens.len()));
-        parts.extend((!part.is_empty()).then_some(part));
-        tokens = rest.get(1..).unwrap_or_default();
-    }
-    parts
-}
-
-/// The last name of the path that `tokens` start with, and what follows the path.
-pub fn path_end(tokens: &[TokenTree]) -> (String, &[TokenTree]) {
-    let (mut name, mut at) = (String::new(), 0);
-    while at < tokens.len() {
-        if is_operator(tokens, at, [':', ':']) {
-            name.clear();
-            at += 2;
-        } else if name.is_empty() && matches!(tokens[at], TokenTree::Ident(_)) {
-            name = word(&tokens[at]);
-            at += 1;
-        } else {
-            break;
-        }
-    }
-    (name, &tokens[at..])
-}
-
 /// Whether the word occurs at any depth.
-pub fn mentions(tokens: &[TokenTree], wanted: &str) -> bool {
-    tokens.iter().any(|token| match token {
-        TokenTree::Group(group) => mentions(&flatten(group.stream()), wanted),
-        _ => word(token) == wanted,
+pub fn mentions(tokens: TokenStream, wanted: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), wanted),
+        _ => is_word(&token, wanted),
     })
-}
-
-/// The tokens of a fixed piece of code.
-pub fn code(text: &str) -> TokenStream {
-    text.parse().expect("the macro's own code is well formed")
 }
 
 pub fn stream(tokens: &[TokenTree]) -> TokenStream {
     tokens.iter().cloned().collect()
 }
 
-pub fn join(parts: &[TokenStream]) -> TokenStream {
-    parts.iter().cloned().collect()
-}
-
-pub fn string(value: &str) -> TokenStream {
-    TokenTree::from(Literal::string(value)).into()
-}
-
-pub fn group(delimiter: Delimiter, inside: TokenStream) -> TokenStream {
-    TokenTree::from(Group::new(delimiter, inside)).into()
-}
-
-pub fn parens(inside: TokenStream) -> TokenStream {
-    group(Delimiter::Parenthesis, inside)
-}
-
 /// A group of the user's with other contents. It keeps its span, and so its edition's rules.
-pub fn refill(original: &Group, inside: TokenStream) -> TokenStream {
+pub fn refill(original: &Group, inside: TokenStream) -> Group {
     let mut group = Group::new(original.delimiter(), inside);
     group.set_span(original.span());
-    TokenTree::from(group).into()
+    group
 }
 
-/// The same tokens, reported at `span`. Names still resolve as the macro's own do.
-pub fn respan(tokens: TokenStream, span: Span) -> TokenStream {
-    let place = |mut token: TokenTree| {
-        token.set_span(token.span().located_at(span));
-        token
+/// Splits the inside of a body into its `#![...]`, which must stay first, and the rest.
+pub fn split_inner_attributes(body: &Group) -> (TokenStream, TokenStream) {
+    let opens_with_one = |tokens: &[TokenTree]| match tokens {
+        [hash, bang, _] => is_punct(hash, '#') && is_punct(bang, '!'),
+        _ => false,
     };
-    tokens.into_iter().map(place).collect()
+    if !opens_with_one(&Vec::from_iter(body.stream().into_iter().take(3))) {
+        return (TokenStream::new(), body.stream());
+    }
+    let tokens = take_apart(body.stream());
+    let end = 3 * tokens.chunks(3).take_while(|it| opens_with_one(it)).count();
+    (stream(&tokens[..end]), stream(&tokens[end..]))
 }

@@ -1,11 +1,12 @@
 //! Checks that the arguments suit the item, and works out what they ask of it.
 
-use proc_macro::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use profiled_spec::Kind;
+use syn::{Error, Result};
 
 use crate::arguments::{Arguments, Given, spec_literal};
-use crate::error::{Error, Result};
-use crate::tokens::flatten;
+use crate::item::Item;
+use crate::tokens::take_apart;
 
 /// A `main` that records one of these gets the allocator wrapper.
 const USES_THE_HEAP: &[Kind] = &[Kind::Mem, Kind::Memstats, Kind::Trace, Kind::Web];
@@ -17,8 +18,7 @@ pub struct Additions {
     pub allocator: Option<Allocator>,
     /// The recording of the whole run.
     pub run: Option<Run>,
-    /// The most allocations and bytes of a call, if either is limited.
-    pub budget: Option<[Option<u64>; 2]>,
+    pub budget: Option<Budget>,
     /// The spec of the recording that the function owns.
     pub site: Option<String>,
     pub mark: Option<Mark>,
@@ -27,6 +27,13 @@ pub struct Additions {
 pub enum Allocator {
     System,
     Named(TokenStream),
+}
+
+/// The most that a call may allocate. `None` is no limit.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub allocs: Option<u64>,
+    pub bytes: Option<u64>,
 }
 
 pub struct Run {
@@ -42,7 +49,7 @@ pub struct Mark {
 
 /// The literal of `profile!`.
 pub fn literal(tokens: TokenStream) -> Result<()> {
-    for token in flatten(tokens) {
+    for token in take_apart(tokens) {
         profiled_spec::parse(&spec_literal(&token)?)
             .map_err(|error| Error::new(token.span(), error))?;
     }
@@ -62,6 +69,19 @@ pub fn container(arguments: &Arguments) -> Result<()> {
     only_crate(
         arguments,
         "on an `impl` block, trait or module, `#[profiled]` only marks the functions; move this to one of them",
+    )
+}
+
+/// Refuses the functions that can hold no code of ours.
+pub fn markable(item: &Item, signature: &syn::Signature) -> Result<()> {
+    refuse(
+        signature.constness.as_ref().map(|it| it.span),
+        "a `const fn` can't be profiled, as it may run at compile time; remove `const`, or mark its caller",
+    )?;
+    let naked = item.attribute_with("unsafe", "naked");
+    refuse(
+        naked.map(|it| it.bracket_token.span.join()),
+        "a naked function holds only assembly, so it can't be profiled; mark its caller",
     )
 }
 
@@ -120,9 +140,10 @@ pub fn main(arguments: Arguments) -> Result<Additions> {
     })
 }
 
-fn budget(arguments: &Arguments) -> Option<[Option<u64>; 2]> {
-    let limits = [arguments.max_allocs, arguments.max_bytes].map(|it| it.map(|(limit, _)| limit));
-    (limits != [None, None]).then_some(limits)
+fn budget(arguments: &Arguments) -> Option<Budget> {
+    let allocs = arguments.max_allocs.map(|(limit, _)| limit);
+    let bytes = arguments.max_bytes.map(|(limit, _)| limit);
+    allocs.or(bytes).map(|_| Budget { allocs, bytes })
 }
 
 fn only_crate(arguments: &Arguments, message: &str) -> Result<()> {

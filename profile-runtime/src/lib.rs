@@ -51,8 +51,7 @@ mod labeled;
 #[cfg(recording)]
 mod site;
 
-#[cfg(not(recording))]
-mod idle;
+mod expansion;
 
 #[cfg(recording)]
 pub mod ecosystem;
@@ -66,11 +65,10 @@ pub use labeled::{Labeled, LabeledFuture};
 /// What the macros' expansions call. Not for use by hand.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::__profiled_recorded as recorded;
     #[cfg(recording)]
     pub use crate::budget::Budget;
     pub use crate::guard::{main_guard, start_lenient};
-    #[cfg(not(recording))]
-    pub use crate::idle::*;
     #[cfg(recording)]
     pub use crate::mark::{Block, Mark, carried};
     #[cfg(recording)]

@@ -58,6 +58,28 @@ fn the_variable_replaces_the_spec_and_the_exit_code_stays() {
 }
 
 #[test]
+fn each_call_counts_once_unless_its_function_is_skipped() {
+    let compiled = Rustc::new("mains/calls.rs").compile();
+    compiled.stdout(None);
+    let time = fs::read(compiled.directory.path().join("time.json")).unwrap();
+    let time: serde_json::Value = serde_json::from_slice(&time).unwrap();
+    let marks = time["marks"].as_array().unwrap().iter();
+    let mut calls: Vec<_> = marks
+        .map(|it| format!("{} {}", it["name"].as_str().unwrap(), it["calls"]))
+        .collect();
+    calls.sort();
+    let expected = [
+        "app::Table::braces 1",
+        "app::Table::handler 1",
+        "app::Table::leaves_early 1",
+        "app::Table::marked_twice 1",
+        "app::Table::not_skipped 1",
+        "renamed 1",
+    ];
+    assert_eq!(calls, expected);
+}
+
+#[test]
 fn each_way_to_an_allocator_sees_the_heap() {
     for (cfg, own) in [
         ("default", "false"),

@@ -45,6 +45,22 @@ fn values_drop_in_the_same_order() {
 }
 
 #[test]
+fn a_macros_fragments_keep_their_grouping() {
+    assert_same_output("same/fragments.rs");
+    let unrecorded = || Rustc::new("same/fragments.rs").record(false);
+    let [plain, marked] = both(unrecorded, Rustc::compile).map(|it| it.stdout(None));
+    assert!(plain.starts_with("30\n30\n"), "{plain}");
+    assert_eq!(marked, plain);
+}
+
+#[test]
+fn a_deep_chain_of_async_functions_is_still_send() {
+    for compiled in both(|| Rustc::new("same/deep.rs"), Rustc::compile) {
+        assert_eq!(compiled.stdout(None), "Ready(18)");
+    }
+}
+
+#[test]
 fn the_only_warning_under_strict_lints_is_the_unused_function() {
     for record in [true, false] {
         let warnings = same_diagnostics(|| Rustc::new("same/lints.rs").record(record).clippy());

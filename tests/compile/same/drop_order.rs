@@ -53,6 +53,15 @@ mod functions {
         ready(Loud("temporary").len() + b.len())
     }
 
+    pub fn may_return(a: Loud, _b: Loud, (_c, _): (Loud, Loud)) -> impl Future<Output = usize> {
+        let _local = Loud("local");
+        if a.len() == 0 {
+            drop(a);
+            return ready(0);
+        }
+        ready(Loud("temporary").len())
+    }
+
     impl Loud {
         pub async fn method(self, other: Loud) {
             pause().await;
@@ -82,5 +91,6 @@ fn main() {
     each_ending(|| variables(a(), b(), c(), d(), (e(), f())));
     each_ending(|| patterns(a(), (b(), c()), d(), (e(), f()), g()));
     each_ending(|| a().method(b()));
+    block_on(may_return(a(), b(), (c(), d())));
     block_on(returns_a_future(a(), b()));
 }

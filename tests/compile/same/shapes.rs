@@ -170,6 +170,42 @@ mod shapes {
         Box::pin(ready(5))
     }
 
+    macro_rules! same {
+        ($type:ty) => { $type };
+    }
+
+    macro_rules! bail {
+        ($error:expr) => { return ready(Err($error)) };
+    }
+
+    pub fn macro_type() -> same! {u8} {
+        6
+    }
+
+    pub fn hidden_return(n: u8) -> impl Future<Output = Result<u8, u8>> {
+        if n == 0 {
+            bail!(0)
+        }
+        ready(Ok(n))
+    }
+
+    pub trait Described: Sized {
+        fn described(self) -> &'static str {
+            "no future"
+        }
+    }
+
+    impl<T> Described for T {}
+
+    pub fn pinned_but_no_future() -> Pin<Box<dyn Display>> {
+        Box::pin(async { 1 }.described())
+    }
+
+    #[track_caller]
+    pub fn caller_of_future() -> impl Future<Output = String> {
+        ready(format!("{}", Location::caller()))
+    }
+
     #[track_caller]
     pub fn caller() -> String {
         Location::caller().to_string()
@@ -220,5 +256,8 @@ fn main() {
     println!("{} {}", block_on(boxed_future("")), block_on(boxed_future("abc")));
     println!("{} {}", block_on(aliased_future(3)), block_on(generated(4)));
     println!("{} {}", caller(), own_line());
+    println!("{} {}", macro_type(), pinned_but_no_future());
+    println!("{:?} {:?}", block_on(hidden_return(0)), block_on(hidden_return(1)));
+    println!("{}", block_on(caller_of_future()));
     block_on(async_never());
 }
