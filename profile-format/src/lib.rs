@@ -21,7 +21,6 @@ mod origin;
 pub mod places;
 pub mod pprof;
 pub mod protobuf;
-mod sort;
 #[cfg(feature = "svg")]
 pub mod svg;
 pub mod table;

@@ -5,8 +5,6 @@
 
 use std::sync::Arc;
 
-use crate::sort;
-
 /// Shared text, so that a file name or a label key is stored once however often it is used.
 pub type Text = Arc<str>;
 
@@ -226,19 +224,9 @@ impl Samples {
         (0..self.len()).map(|index| self.get(index))
     }
 
-    /// Orders the rows by their locations, from the root.
-    pub fn sort(&mut self) {
-        let words = |index, n: usize| {
-            let four = self.get(index).stack.rchunks(4).nth(n).unwrap_or_default();
-            let places = four.iter().rev().zip([96, 64, 32, 0]);
-            places.fold(0, |word, (&at, shift)| word | (u128::from(at) + 1) << shift)
-        };
-        let mut sorted = Self::default();
-        sorted.frames.reserve_exact(self.frames.len());
-        for index in sort::sequences(self.len(), &words) {
-            sorted.push(self.get(index));
-        }
-        *self = sorted;
+    /// Makes room for rows with so many frames in all, so that they are not copied as they grow.
+    pub fn reserve_frames(&mut self, frames: usize) {
+        self.frames.reserve_exact(frames);
     }
 }
 

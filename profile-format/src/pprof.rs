@@ -3,13 +3,22 @@
 use crate::protobuf::{Fields, varint};
 use crate::{IndexSet, Label, LabelValue, Profile, ValueType, gzip};
 
+/// How much is encoded before it is handed on.
+const PIECE_BYTES: usize = 64 << 10;
+
 /// The bytes of a pprof file: [`encode`], gzipped.
 pub fn write(profile: &Profile) -> Vec<u8> {
-    gzip::compress(&encode(profile), 1)
+    gzip::compress_pieces(1, |add| encode_pieces(profile, add))
 }
 
 /// The protobuf message alone.
 pub fn encode(profile: &Profile) -> Vec<u8> {
+    let mut message = Vec::new();
+    encode_pieces(profile, &mut |piece| message.extend_from_slice(piece));
+    message
+}
+
+fn encode_pieces(profile: &Profile, add: &mut dyn FnMut(&[u8])) {
     let mut encoder = Encoder {
         profile,
         out: Message::default(),
@@ -21,7 +30,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
     for sample_type in &profile.sample_types {
         encoder.value_type(1, sample_type);
     }
-    encoder.samples();
+    encoder.samples(add);
     encoder.mappings();
     encoder.locations();
     encoder.functions();
@@ -29,7 +38,7 @@ pub fn encode(profile: &Profile) -> Vec<u8> {
     for string in encoder.strings.iter() {
         encoder.out.bytes(6, string.as_bytes());
     }
-    encoder.out.0
+    add(&encoder.out.0);
 }
 
 #[derive(Default)]
@@ -100,7 +109,7 @@ impl<'a> Encoder<'a> {
         fields
     }
 
-    fn samples(&mut self) {
+    fn samples(&mut self, add: &mut dyn FnMut(&[u8])) {
         let sets = self.profile.label_sets.iter();
         let labels: Vec<Message> = sets.map(|set| self.label_fields(set)).collect();
         for sample in self.profile.samples.iter() {
@@ -116,6 +125,10 @@ impl<'a> Encoder<'a> {
                 .0
                 .extend_from_slice(&labels[sample.labels as usize].0);
             self.out.nest(2, &mut self.item);
+            if self.out.0.len() >= PIECE_BYTES {
+                add(&self.out.0);
+                self.out.0.clear();
+            }
         }
     }
 

@@ -124,6 +124,12 @@ impl Config {
         self.set("max_size", &size_text(bytes))
     }
 
+    /// Bounds the profiler's own memory. Near the bound, new stacks are shortened. Default: 64 MB.
+    #[must_use]
+    pub fn max_memory(self, bytes: u64) -> Self {
+        self.set("max_memory", &size_text(bytes))
+    }
+
     /// Writes a heap profile at once when the live heap or the resident set passes this size.
     #[must_use]
     pub fn mem_limit(self, bytes: u64) -> Self {

@@ -37,6 +37,8 @@ pub struct Plan {
     pub checkpoint: Option<Duration>,
     /// The cap on one trace, in bytes.
     pub max_size: u64,
+    /// The bound on the profiler's own memory, in bytes.
+    pub max_memory: u64,
     /// The memory use at which a heap profile is written at once.
     pub mem_limit: Option<MemLimit>,
     /// What follows that profile.
@@ -82,6 +84,7 @@ impl Default for Plan {
             keep: None,
             checkpoint: Some(Duration::from_secs(5)),
             max_size: 256 << 20,
+            max_memory: 64_000_000,
             mem_limit: None,
             on_limit: OnLimit::Dump,
             signal: None,

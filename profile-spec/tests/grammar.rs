@@ -77,6 +77,7 @@ fn the_builder_and_the_text_set_every_option() {
         keep: Some(Keep::Last(3)),
         checkpoint: None,
         max_size: 1_000_000,
+        max_memory: 1 << 30,
         mem_limit: Some(MemLimit::Percent(87.5)),
         on_limit: OnLimit::Abort,
         signal: Some(Signal::Usr2),
@@ -92,7 +93,7 @@ fn the_builder_and_the_text_set_every_option() {
     };
     let spec = format!(
         "heap,lock,trace,cpu,push:{url},dir=out,prefix=p,hz=10_000,rate=1,min_wait=0,scope=THREAD,\
-         exact,every=1h30m,duration=1.5s,delay=1m,keep=3,checkpoint=off,max_size=1MB,\
+         exact,every=1h30m,duration=1.5s,delay=1m,keep=3,checkpoint=off,max_size=1MB,max_memory=1GiB,\
          mem_limit=87.5%,on_limit=abort,signal=SIGUSR2,signals=off,hooks=no,symbols=false,\
          service=Shop,TAG.Zone=\"a,b\",tenant=t,auth_file=Auth,quiet"
     );
@@ -120,7 +121,8 @@ fn the_builder_and_the_text_set_every_option() {
         .delay(60 * second)
         .keep(3)
         .checkpoint(None)
-        .max_size(1_000_000);
+        .max_size(1_000_000)
+        .max_memory(1 << 30);
     let config = config
         .mem_limit_percent(87.5)
         .on_limit(OnLimit::Abort)

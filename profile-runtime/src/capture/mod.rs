@@ -13,7 +13,7 @@ pub mod event;
 pub mod frame;
 pub mod heap;
 pub mod queue;
-mod walk;
+pub mod walk;
 
 #[cfg(not(portable))]
 mod linux;

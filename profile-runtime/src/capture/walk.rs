@@ -3,6 +3,11 @@
 /// The deepest stack that is kept whole. Of a deeper one, the leaf end is kept.
 pub(super) const MAX_FRAMES: usize = 512;
 
+/// In the place of an address, stands for frames that are left out.
+pub const OMITTED: u64 = 0xff1;
+/// The same, for frames whose addresses the stack also has nearer to its leaf.
+pub const RECURSION: u64 = 0xff2;
+
 /// A stack, leaf first. Callers' addresses point into their call instructions.
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {

@@ -47,6 +47,10 @@ impl Control {
     pub fn retune(&mut self) {
         let dispatcher = dispatcher::get();
         let demand = dispatcher.subscribers.demand().merge(self.budgets);
+        let subscribers = dispatcher.subscribers.0.iter();
+        if let Some(bytes) = subscribers.map(|it| it.coverage.config.max_memory).max() {
+            super::quota::set(bytes);
+        }
         pace::begin_afresh();
         mode::set_gates(demand.timed, demand.traced);
         mode::set(demand.marks);

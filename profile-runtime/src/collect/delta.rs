@@ -1,12 +1,10 @@
 //! What a subscription has gained between two snapshots.
 
-use std::sync::Arc;
-
 use profiled_spec::Kind;
+use rustc_hash::FxHashMap;
 
-use super::rows::{Detail, InOrder, Row, Rows};
+use super::rows::Rows;
 use super::snapshot::Snapshot;
-use super::stack::Stack;
 
 impl Snapshot {
     /// Its profiles less those of `earlier`, with no cut between them. Live memory that has shrunk
@@ -28,14 +26,17 @@ impl Snapshot {
 
 impl Rows {
     fn subtract(&mut self, earlier: &Self, may_shrink: bool) {
-        let mut before = InOrder::<_, [f64; 5]>::default();
-        for row in &earlier.rows {
-            *before.entry(identity(row)).1 = row.values;
-        }
+        let earlier_rows = earlier.rows.iter();
+        let before: FxHashMap<_, _> = earlier_rows
+            .map(|it| ((&it.stack, &it.detail), it.values))
+            .collect();
         self.rows.retain_mut(|row| {
-            let before = before.entry(identity(row)).1;
+            let before = before
+                .get(&(&row.stack, &row.detail))
+                .copied()
+                .unwrap_or_default();
             for (value, before) in row.values.iter_mut().zip(before) {
-                *value -= *before;
+                *value -= before;
                 *value = if may_shrink { *value } else { value.max(0.0) };
             }
             row.values != [0.0; 5]
@@ -44,22 +45,14 @@ impl Rows {
     }
 }
 
-/// A row's size is a mean, never 0, which moves within its doubling.
-fn identity(row: &Row) -> (Arc<Stack>, Detail) {
-    match row.detail {
-        Detail::Size(bytes) => (row.stack.clone(), Detail::Size(bytes.ilog2().into())),
-        ref other => (row.stack.clone(), other.clone()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::capture::event::Context;
     use crate::collect::kinds::heap::Heap;
+    use crate::collect::{rows::Row, stack::Stack};
 
     #[test]
-    fn a_stack_whose_mean_size_has_moved_is_still_subtracted() {
+    fn a_stack_is_subtracted_whatever_the_sizes_of_its_blocks() {
         let names = ["grew", "same", "shrank", "new"];
         let [grew, same, shrank, new] = names.map(|it| Stack::named(&Context::default(), it));
         let mut heap = Heap::default();

@@ -124,9 +124,6 @@ impl Dispatcher {
             subscriber.lose(lost);
         }
         subscribers.update_all(&Update::Drained);
-        if self.stacks.has_grown() {
-            self.stacks.forget_unused();
-        }
     }
 
     fn drain_queue(&mut self, now: Moment) {

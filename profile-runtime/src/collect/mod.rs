@@ -14,13 +14,17 @@ mod demand;
 mod dispatcher;
 mod kinds;
 mod profile;
+mod quota;
 mod rows;
 mod setup;
+mod shorten;
 mod snapshot;
 mod sources;
 mod stack;
+mod stack_map;
 mod subscriber;
 mod subscription;
+mod symbol_cache;
 mod symbols;
 mod workers;
 

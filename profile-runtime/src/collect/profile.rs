@@ -1,11 +1,15 @@
 //! Builds the profile model from rows.
 
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
 use profiled_format::frame_filter::Shown;
-use profiled_format::{Builder, Label, Line, Mapping, Profile};
-use rustc_hash::FxHashMap;
+use profiled_format::{Builder, Label, Line, Mapping, Profile, Sample, Samples};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Stack;
 use super::rows::{Detail, Row};
+use super::shorten::marker_name;
 use super::stack::{Head, PROFILER};
 use super::symbols::Names;
 use crate::sys::module_map;
@@ -20,7 +24,7 @@ struct Draft {
 }
 
 /// Without `symbols`, locations have addresses only.
-pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile {
+pub fn build(types: &[(&str, &str)], mut rows: Vec<&Row>, symbols: bool) -> Profile {
     let mut draft = Draft {
         builder: Builder::new(types),
         names: if symbols {
@@ -35,30 +39,68 @@ pub fn build(types: &[(&str, &str)], rows: Vec<&Row>, symbols: bool) -> Profile 
     if let Some(executable) = draft.names.module_map.loaded.first() {
         draft.builder.mapping(mapping(executable, symbols));
     }
-    let (mut locations, mut carried) = (Vec::new(), [0.0; 5]);
+    // Like stacks side by side compress better.
+    rows.sort_by(|a, b| (a.stack.frames.iter().rev()).cmp(b.stack.frames.iter().rev()));
+    let mut samples = DistinctSamples::default();
+    samples
+        .all
+        .reserve_frames(rows.iter().map(|it| it.stack.frames.len() + 1).sum());
+    let mut stack = Vec::new();
     for row in rows {
-        // What rounding takes from one row goes to the next that has any, so that totals hold.
-        let values: [i64; 5] = std::array::from_fn(|at| match row.values[at] {
-            0.0 => 0,
-            value => {
-                let rounded = (value + carried[at]).round();
-                let rounded = if rounded * value < 0.0 { 0.0 } else { rounded };
-                carried[at] += value - rounded;
-                rounded as i64
-            }
-        });
+        let values = rounded(row);
         if values != [0; 5] {
-            draft.locate(&row.stack, &mut locations);
-            let labels = draft.labels(row);
-            draft
-                .builder
-                .sample(&locations, &values[..types.len()], labels);
+            draft.locate(&row.stack, &mut stack);
+            samples.add(Sample {
+                stack: &stack,
+                values: &values[..types.len()],
+                labels: draft.labels(row),
+            });
         }
     }
-    let mut profile = draft.builder.finish();
-    // Like stacks side by side compress better.
-    profile.samples.sort();
-    profile
+    Profile {
+        samples: samples.all,
+        ..draft.builder.finish()
+    }
+}
+
+/// Each row rounds up from a fraction of its own, which is random but never changes. So sums over
+/// many rows are unbiased, and a value that grows is never shown to fall.
+fn rounded(row: &Row) -> [i64; 5] {
+    let hash = FxBuildHasher.hash_one((&row.stack, &row.detail));
+    let fraction = ((hash % 251) as f64 + 0.5) / 251.0;
+    row.values
+        .map(|it| it.floor() as i64 + i64::from(it - it.floor() > fraction))
+}
+
+/// Sums the rows that differ only in what a profile doesn't show, as scrapers match samples by
+/// their addresses and labels.
+#[derive(Default)]
+struct DistinctSamples {
+    all: Samples,
+    by_hash: FxHashMap<u64, usize>,
+}
+
+impl DistinctSamples {
+    fn add(&mut self, sample: Sample<'_>) {
+        let hash = FxBuildHasher.hash_one((sample.stack, sample.labels));
+        let index = *self.by_hash.entry(hash).or_insert(self.all.len());
+        let is_same = |it: Sample<'_>| (it.stack, it.labels) == (sample.stack, sample.labels);
+        if index < self.all.len() && is_same(self.all.get(index)) {
+            let sums = self.all.values_mut(index).iter_mut();
+            sums.zip(sample.values)
+                .for_each(|(sum, value)| *sum += value);
+        } else {
+            self.all.push(sample);
+        }
+    }
+}
+
+/// A frame that has only a name. Scrapers tell frames apart by address, so it gets one in the
+/// lowest pages, which hold no code.
+fn named_location(builder: &mut Builder, name: &str) -> u32 {
+    let function = builder.function(name, "", "");
+    let address = 1 + FxBuildHasher.hash_one(name) % 0xfff1;
+    builder.location(None, address, &[Line { function, line: 0 }])
 }
 
 fn mapping(mapping: &module_map::Mapping, has_functions: bool) -> Mapping {
@@ -83,13 +125,16 @@ impl Draft {
         } = self;
         let generation = stack.head.generation;
         into.clear();
-        into.extend(names.root(stack).map(|name| builder.named_location(name)));
+        into.extend(names.root(stack).map(|name| named_location(builder, name)));
         names.filter(stack, |address, shown| {
             into.push(
                 *locations
                     .entry((address, generation, shown))
                     .or_insert_with(|| {
-                        let line = |frame: &profiled_symbols::Frame| Line {
+                        if let Some(name) = marker_name(address) {
+                            return named_location(builder, name);
+                        }
+                        let line = |frame: &Arc<profiled_symbols::Frame>| Line {
                             function: builder.function(&frame.name, &frame.mangled, &frame.file),
                             line: frame.line,
                         };
@@ -104,7 +149,7 @@ impl Draft {
             );
         });
         if into.is_empty() {
-            into.push(builder.named_location(PROFILER));
+            into.push(named_location(builder, PROFILER));
         }
         into.reverse();
     }

@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::quota::{self, Charge};
+use super::shorten::{fold_recursion, keep_ends};
 use crate::capture::event::Context;
 use crate::capture::unwind::Walk;
 use crate::mark;
-use crate::sys::word::Word;
 use crate::thread_state::local::ThreadName;
 
-/// Distinct stacks that all recordings together may hold. Further ones count as `[other]`.
-const MAX_STACKS: usize = 1 << 20;
+/// What a stack costs apart from its frames, with its entry in [`Stacks`].
+const STACK_BYTES: usize = 160;
 
 /// Frames that stand for something other than code.
 pub(super) const PROFILER: &str = "[profiler]";
 pub(super) const UNSAMPLED: &str = "[unsampled]";
 const TRUNCATED: &str = "[truncated]";
-const OTHER: &str = "[other]";
+pub(super) const OTHER: &str = "[other]";
 
 /// Where a sample was taken.
 pub struct Stack {
     hash: u64,
-    /// Where a heap profile last found it, which spares that a search. Written under the dispatcher's lock.
-    pub(super) last_site: Word,
+    charge: Charge,
     /// Leaf first.
     pub(super) frames: Box<[u64]>,
     pub(super) head: Head,
@@ -39,6 +39,33 @@ pub(super) struct Head {
     pub thread: [u8; 16],
     pub mark: u32,
     pub labels: u32,
+}
+
+/// How much of a stack is kept, once its recursion is folded.
+#[derive(Clone, Copy)]
+pub(super) struct Shortening {
+    inner_frames: usize,
+    outer_frames: usize,
+    keeps_labels: bool,
+}
+
+impl Shortening {
+    pub const RECURSION: Self = Self::ends(usize::MAX, 0);
+
+    pub const fn ends(inner_frames: usize, outer_frames: usize) -> Self {
+        Self {
+            inner_frames,
+            outer_frames,
+            keeps_labels: true,
+        }
+    }
+
+    pub const fn without_labels(self) -> Self {
+        Self {
+            keeps_labels: false,
+            ..self
+        }
+    }
 }
 
 impl PartialEq for Stack {
@@ -92,7 +119,7 @@ impl Stack {
     fn from_parts(head: Head, frames: &[u64]) -> Arc<Self> {
         Arc::new(Self {
             hash: Self::hash_of(&head, frames),
-            last_site: Word::new(0),
+            charge: Charge::new(STACK_BYTES + size_of_val(frames)),
             frames: frames.into(),
             head,
         })
@@ -114,6 +141,22 @@ impl Stack {
         )
     }
 
+    pub(super) fn shortened(&self, how: Shortening) -> Arc<Self> {
+        let folded = fold_recursion(&self.frames);
+        let frames = keep_ends(&folded, how.inner_frames, how.outer_frames);
+        let bare = Head {
+            root: self.head.root,
+            generation: self.head.generation,
+            ..Head::default()
+        };
+        Self::from_parts(if how.keeps_labels { self.head } else { bare }, &frames)
+    }
+
+    /// The memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        self.charge.bytes()
+    }
+
     /// The thread's name; empty if the stack is no one thread's.
     pub fn thread(&self) -> &str {
         ThreadName::text_of(&self.head.thread)
@@ -133,36 +176,43 @@ impl Stack {
 #[derive(Default)]
 pub(super) struct Stacks {
     by_hash: FxHashMap<u64, Arc<Stack>>,
-    /// How many were left by the last [`Stacks::forget_unused`].
-    kept: usize,
+    /// The memory that they take, now and after the last [`Stacks::forget_unused`].
+    bytes: usize,
+    kept_bytes: usize,
 }
 
 impl Stacks {
     pub fn intern(&mut self, context: &Context, walk: Walk<'_>) -> Arc<Stack> {
         let head = Head::new(context, walk);
+        let stack = self.find_or_add(head, walk.frames);
+        // Tables keep to their own limits. This is for what else holds stacks, such as a trace.
+        if self.kept_bytes > quota::total() / 2 && Arc::strong_count(&stack) == 2 {
+            return self.find_or_add(head, &stack.shortened(Shortening::ends(16, 16)).frames);
+        }
+        stack
+    }
+
+    fn find_or_add(&mut self, head: Head, frames: &[u64]) -> Arc<Stack> {
         // Stacks that share a hash take the numbers after it.
-        let mut key = Stack::hash_of(&head, walk.frames);
+        let mut key = Stack::hash_of(&head, frames);
         while let Some(known) = self.by_hash.get(&key) {
-            if known.head == head && *known.frames == *walk.frames {
+            if known.head == head && *known.frames == *frames {
                 return known.clone();
             }
             key = key.wrapping_add(1);
         }
-        if self.by_hash.len() >= MAX_STACKS {
-            return Stack::named(&Context::default(), OTHER);
+        if self.bytes > self.kept_bytes + quota::total() / 32 {
+            self.forget_unused();
         }
-        let stack = Stack::from_parts(head, walk.frames);
+        let stack = Stack::from_parts(head, frames);
+        self.bytes += stack.bytes();
         self.by_hash.insert(key, stack.clone());
         stack
     }
 
-    /// Whether enough have been added to make [`Stacks::forget_unused`] worth its time.
-    pub fn has_grown(&self) -> bool {
-        self.by_hash.len() > 2 * self.kept + 10_000
-    }
-
     pub fn forget_unused(&mut self) {
         self.by_hash.retain(|_, stack| Arc::strong_count(stack) > 1);
-        self.kept = self.by_hash.len();
+        self.bytes = self.by_hash.values().map(|it| it.bytes()).sum();
+        self.kept_bytes = self.bytes;
     }
 }

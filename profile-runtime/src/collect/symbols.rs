@@ -1,41 +1,20 @@
 //! Names for addresses, each looked up once, with the profiler's own frames taken out.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use profiled_format::IndexMap;
-use profiled_format::frame_filter::{self, FrameKind, ProfilerCode, Shown};
+use profiled_format::frame_filter::{self, Shown};
 use profiled_symbols::Frame;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Stack;
+use super::shorten::marker_name;
+use super::symbol_cache::{CACHE, Inlined};
+use crate::capture;
 use crate::capture::event::Context;
 use crate::capture::unwind::Walk;
-use crate::own_code;
-use crate::sys::module_map::{Mapping, ModuleMap};
+use crate::sys::module_map::ModuleMap;
 use crate::sys::modules;
 use crate::thread_state::own_work;
-use crate::{capture, lock};
-
-const PROFILER_CODE: ProfilerCode = ProfilerCode {
-    crates: own_code::CRATES,
-    folders: own_code::FOLDERS,
-    wrappers: own_code::WRAPPERS,
-};
-
-/// Addresses whose names are kept for later profiles. Past this, all are forgotten.
-const MAX_CACHED: usize = 200_000;
-
-/// The functions at one address, innermost first.
-struct Inlined {
-    frames: Vec<Frame>,
-    kinds: Vec<FrameKind>,
-}
-
-/// By address.
-type Cached = FxHashMap<u64, Arc<Inlined>>;
-
-/// Holding a mapping keeps its address from being another's.
-static CACHE: Mutex<Vec<(Arc<Mapping>, Cached)>> = Mutex::new(Vec::new());
 
 /// The names of some stacks' addresses.
 #[derive(Default)]
@@ -71,40 +50,21 @@ impl Names {
             module_map,
             mut by_address,
         } = Self::none();
-        let mut by_mapping = IndexMap::default();
-        for (address, generation) in wanted {
+        let mut by_mapping = FxHashMap::default();
+        for key @ (address, generation) in wanted {
             if let Some(mapping) = module_map.find(address, generation) {
-                let entry = by_mapping.entry(Arc::as_ptr(mapping));
-                let (_, wanted) = entry.or_insert_with(|| (mapping, Vec::new()));
-                wanted.push((address, generation));
+                let group = by_mapping.entry(Arc::as_ptr(mapping));
+                group.or_insert((mapping, Vec::new())).1.push(key);
             }
         }
-        let mut cache = lock(&CACHE);
-        for (mapping, wanted) in by_mapping.into_values() {
-            let at = cache
-                .iter()
-                .position(|it| Arc::ptr_eq(&it.0, mapping))
-                .unwrap_or_else(|| {
-                    cache.push((mapping.clone(), FxHashMap::default()));
-                    cache.len() - 1
-                });
-            let known = &mut cache[at].1;
-            let new: Vec<_> = wanted
-                .iter()
-                .map(|it| it.0)
-                .filter(|it| !known.contains_key(it))
-                .collect();
-            known.extend(new.iter().copied().zip(look_up(mapping, &new)));
-            by_address.extend(
-                wanted
-                    .iter()
-                    .filter_map(|&key| Some((key, known.get(&key.0)?.clone()))),
-            );
+        let mut cache = CACHE.lock();
+        let cache = cache.get_or_insert_default();
+        for (mapping, keys) in by_mapping.into_values() {
+            let known = cache.load(mapping, keys.iter().map(|it| it.0).collect());
+            let found = |key: (u64, u32)| Some((key, known.get(&key.0)?.clone()));
+            by_address.extend(keys.into_iter().filter_map(found));
         }
-        cache.retain(|it| Arc::strong_count(&it.0) > 1);
-        if cache.iter().map(|it| it.1.len()).sum::<usize>() > MAX_CACHED {
-            cache.clear();
-        }
+        cache.trim();
         Self {
             module_map,
             by_address,
@@ -112,7 +72,7 @@ impl Names {
     }
 
     /// Innermost first; empty if the address has no name.
-    pub fn at(&self, address: u64, generation: u32) -> &[Frame] {
+    pub fn at(&self, address: u64, generation: u32) -> &[Arc<Frame>] {
         self.by_address
             .get(&(address, generation))
             .map_or(&[], |it| &it.frames)
@@ -137,15 +97,19 @@ impl Names {
         frame_filter::filter(&kinds, |depth, shown| keep(stack.frames[depth], shown));
     }
 
-    fn frames(&self, stack: &Stack) -> Vec<Frame> {
-        let named = |name: String| Frame {
-            name,
-            ..Frame::default()
+    fn frames(&self, stack: &Stack) -> Vec<Arc<Frame>> {
+        let named = |name: String| {
+            Arc::new(Frame {
+                name,
+                ..Frame::default()
+            })
         };
         let mut by_address = Vec::from_iter(self.root(stack).map(|it| vec![named(it.into())]));
         self.filter(stack, |address, shown| {
             by_address.push(match self.at(address, stack.head.generation) {
-                [] => vec![named(format!("{address:#x}"))],
+                [] => vec![named(
+                    marker_name(address).map_or_else(|| format!("{address:#x}"), String::from),
+                )],
                 inlined => shown.pick(inlined).cloned().collect(),
             });
         });
@@ -153,33 +117,15 @@ impl Names {
     }
 }
 
-/// Empty if the module can't be read just now, so that it is tried again.
-fn look_up(mapping: &Mapping, addresses: &[u64]) -> Vec<Arc<Inlined>> {
-    if addresses.is_empty() {
-        return Vec::new();
-    }
-    let inlined = |frames: Vec<Frame>| {
-        let kinds = frames
-            .iter()
-            .map(|it| PROFILER_CODE.kind_of(&it.name, &it.file))
-            .collect();
-        Arc::new(Inlined { frames, kinds })
-    };
-    modules::names(mapping, addresses)
-        .into_iter()
-        .map(inlined)
-        .collect()
-}
-
 /// Each stack's functions, leaf first. Slow the first time that it sees an address.
-pub fn frames(stacks: &[Arc<Stack>]) -> Vec<Vec<Frame>> {
+pub fn frames(stacks: &[Arc<Stack>]) -> Vec<Vec<Arc<Frame>>> {
     let _own = own_work();
     capture::follow_loader();
     let names = Names::of(stacks.iter().map(|it| &**it));
     stacks.iter().map(|it| names.frames(it)).collect()
 }
 
-pub fn frames_of(walk: Walk<'_>) -> Vec<Frame> {
+pub fn frames_of(walk: Walk<'_>) -> Vec<Arc<Frame>> {
     frames(&[Stack::new(&Context::default(), walk)]).swap_remove(0)
 }
 

@@ -66,10 +66,14 @@ impl Aggregator for Block {
         }
     }
 
-    fn report(&mut self, _: &Coverage, cut: bool, snapshot: &mut Snapshot) {
-        // Only a cut settles for good: a wait's own report has a surer stack than a look from outside.
-        let block = if cut { self } else { &mut self.clone() };
+    fn report(&mut self, coverage: &Coverage, cut: bool, snapshot: &mut Snapshot) {
+        // A wait's own report has a surer stack than a look from outside, so it replaces what the
+        // look has added, unless that has gone to a finished period or to a scraper.
+        let is_final = cut || coverage.config.is_scraped;
+        let block = if is_final { self } else { &mut self.clone() };
         block.settle();
-        snapshot.kinds.push((Kind::Block, block.table.rows(true)));
+        snapshot
+            .kinds
+            .push((Kind::Block, block.table.rows(cut || !is_final)));
     }
 }

@@ -46,10 +46,11 @@ impl Cpu {
             return self.table.add(stack, Detail::None, count, weight.ns as f64);
         }
         self.table.add(stack, Detail::None, count, 0.0);
+        let stack = self.table.kept(stack, Detail::None);
         *self
             .add_loose_end(weight.spawn_site, weight.ns as i64)
             .first_samples
-            .entry(stack.clone())
+            .entry(stack)
             .or_default() += 1;
     }
 

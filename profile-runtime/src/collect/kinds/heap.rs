@@ -7,8 +7,9 @@ use profiled_spec::Kind;
 use rustc_hash::FxHashMap;
 
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
-use crate::collect::rows::{Detail, InOrder, Row, Rows};
+use crate::collect::rows::{Detail, Row, Rows};
 use crate::collect::stack::Stack;
+use crate::collect::stack_map::{Key, StackMap};
 use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
 
 /// Points of memory over time that are kept; a longer run keeps them further apart.
@@ -25,12 +26,11 @@ pub struct HeapTotals {
     pub frees: u64,
 }
 
-/// A stack, and the doubling that a block's size falls in.
-type Key = (Arc<Stack>, u32);
-
 /// Objects are scaled, and so fractional. Bytes are rounded for each block, so that frees cancel.
 #[derive(Default)]
 struct Site {
+    /// The size of the first block, which is the label `bytes`. A scraper needs labels that stay.
+    size: u64,
     allocated: (f64, u64),
     live: (f64, u64),
     /// Its live bytes at peak number `peak`. If a later peak has come, nothing has changed since.
@@ -46,7 +46,7 @@ struct Block {
 
 #[derive(Default)]
 pub struct Heap {
-    sites: InOrder<Key, Site>,
+    sites: StackMap<Site>,
     blocks: FxHashMap<u64, Block>,
     samples: u64,
     pub live_bytes: u64,
@@ -84,13 +84,13 @@ impl Heap {
         in_period: bool,
     ) {
         let bytes = (objects * size as f64 + 0.5) as u64;
-        let (doubling, mut number) = (size.max(1).ilog2(), stack.last_site.get() as u32);
-        let is_it = |key: &Key| Arc::ptr_eq(&key.0, stack) && key.1 == doubling;
-        if !self.sites.key(number).is_some_and(is_it) {
-            number = self.sites.entry((stack.clone(), doubling)).0;
-            stack.last_site.set(number.into());
+        let number = self
+            .sites
+            .row_of(stack, Detail::Size(1 << size.max(1).ilog2()));
+        let site = self.sites.value_mut(number);
+        if site.size == 0 {
+            site.size = size.max(1);
         }
-        let site = &mut self.sites.values[number as usize];
         site.before_change(self.peaks);
         site.live = (site.live.0 + objects, site.live.1 + bytes);
         if in_period {
@@ -100,7 +100,7 @@ impl Heap {
         self.blocks.insert(
             id,
             Block {
-                site: number,
+                site: number as u32,
                 objects,
                 bytes,
             },
@@ -116,7 +116,7 @@ impl Heap {
         let Some(block) = self.blocks.remove(&id) else {
             return;
         };
-        let site = &mut self.sites.values[block.site as usize];
+        let site = self.sites.value_mut(block.site as usize);
         site.before_change(self.peaks);
         site.live = (site.live.0 - block.objects, site.live.1 - block.bytes);
         self.live_bytes -= block.bytes;
@@ -143,11 +143,8 @@ impl Heap {
 
     /// With `cut`, the next period begins, with only what is live.
     pub fn rows(&mut self, cut: bool) -> Rows {
-        let row = |((stack, doubling), site): (&Key, &Site)| {
+        let row = |(Key { stack, .. }, site): (&Key, &Site)| {
             let (allocated, live) = (site.allocated, site.live);
-            let known = [allocated, live].into_iter().find(|it| it.1 != 0);
-            let mean = known.map_or(0, |it| (it.1 as f64 / it.0).round() as u64);
-            let size = mean.clamp(1 << doubling, u64::MAX >> (63 - doubling));
             let live_objects = if live.1 == 0 { 0.0 } else { live.0 };
             let at_peak = site.bytes_at(self.peaks) as f64;
             let values = [
@@ -159,7 +156,7 @@ impl Heap {
             ];
             Row {
                 stack: stack.clone(),
-                detail: Detail::Size(size),
+                detail: Detail::Size(site.size),
                 values,
             }
         };
@@ -180,10 +177,8 @@ impl Heap {
         let before = std::mem::take(&mut self.sites).into_pairs();
         let keep = |(key, site): (Key, Site)| {
             (site.live.1 != 0).then(|| {
-                let (number, kept) = self.sites.entry(key);
                 let allocated = (0.0, 0);
-                *kept = Site { allocated, ..site };
-                number
+                self.sites.insert(key, Site { allocated, ..site }) as u32
             })
         };
         let numbers: Vec<_> = before.map(keep).collect();

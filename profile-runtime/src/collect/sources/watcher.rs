@@ -113,9 +113,6 @@ impl Watcher {
                     ..Thread::default()
                 });
             }
-            if self.stacks.has_grown() {
-                self.stacks.forget_unused();
-            }
         }
         self.looked_ns = now;
         let (mut stretches, mut gone, mut sleepers) = (Vec::new(), Vec::new(), Sleepers::default());

@@ -52,7 +52,13 @@ impl Endpoints {
         let endpoints = Self {
             plan: plan.clone(),
             scope: config.scope,
-            cumulative: Subscription::open(config, None)?,
+            cumulative: Subscription::open(
+                CollectorConfig {
+                    is_scraped: true,
+                    ..config
+                },
+                None,
+            )?,
             threads: Subscription::open(
                 CollectorConfig::new(plan, scraped(Scrape::Instant)),
                 None,

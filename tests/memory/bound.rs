@@ -1,0 +1,50 @@
+//! `max_memory`, against programs with far more stacks than it holds.
+
+use support::{Build, Program, Run, assert_near};
+
+const DEFAULT_BOUND: u64 = 64_000_000;
+const LATE_SITE_BYTES: f64 = (8 << 20) as f64;
+
+fn run(build: Build, args: &[&str]) -> Run {
+    let run = Program::new("memory").build(build).args(args).run();
+    println!("{build:?} {args:?}\n{}", run.stdout);
+    run
+}
+
+/// Unbounded, its 100,000 samples would take over 150 MB. They make 2% six standard deviations.
+#[test]
+fn recursion_is_folded_and_stays_under_its_functions() {
+    for build in [Build::Release, Build::Debug] {
+        let spec = "cpu,mem:m,rate=16KiB,checkpoint=500ms,report";
+        let run = run(build, &["evaluator", spec, "100", "16000"]);
+        assert!(run.truth::<u64>("added_rss") < DEFAULT_BOUND);
+
+        let (mem, all) = (run.profile("m"), run.truth::<f64>("evaluated"));
+        assert!(mem.cum("[recursion]") > all / 2.0);
+        assert_eq!(mem.cum("[other]") + mem.cum("[frames omitted]"), 0.0);
+        assert_near("eval", mem.cum("eval"), all, 0.02);
+        assert_eq!(mem.cum("evaluator"), mem.cum("eval") + LATE_SITE_BYTES);
+        // Of the 101 nodes on a path, two on average have no `call` above them.
+        for function in ["call", "block"] {
+            assert_near(function, mem.cum(function), all * 99.0 / 101.0, 0.02);
+        }
+    }
+}
+
+#[test]
+fn stacks_without_recursion_lose_their_middle_before_their_ends() {
+    let run = run(Build::Release, &["sprawl", "mem:m,rate=1", "60000"]);
+    assert!(run.truth::<u64>("added_rss") < DEFAULT_BOUND);
+    let mem = run.profile("m");
+    assert_eq!(mem.total(), 60_000.0 * 1024.0 + LATE_SITE_BYTES);
+    assert!(mem.cum("[frames omitted]") > mem.total() / 2.0);
+    assert_eq!(mem.cum("[other]"), 0.0);
+}
+
+#[test]
+fn the_bound_can_be_raised() {
+    let spec = "mem:m,rate=1,max_memory=256MB";
+    let mem = run(Build::Release, &["sprawl", spec, "60000"]).profile("m");
+    assert_eq!(mem.cum("[frames omitted]"), 0.0);
+    assert_eq!(mem.cum("f24"), 60_000.0 * 1024.0);
+}
