@@ -8,7 +8,7 @@ use crate::arguments::{Arguments, Given, spec_literal};
 use crate::item::Item;
 use crate::tokens::take_apart;
 
-/// A `main` that records one of these gets the allocator wrapper.
+/// A `main` that records one of these gets the allocator wrapper, where `malloc` can't be hooked.
 const USES_THE_HEAP: &[Kind] = &[Kind::Mem, Kind::Memstats, Kind::Trace, Kind::Web];
 
 /// What to add to one function.

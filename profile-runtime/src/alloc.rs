@@ -7,8 +7,8 @@ use crate::capture::heap;
 
 /// An allocator that lets `mem` see what goes through it, and otherwise is `A`.
 ///
-/// `#[profiled]` on `main` installs one. Declare it yourself to profile a test binary, or where
-/// the program already names its allocator:
+/// The system's allocator on Linux with glibc is seen without one. Elsewhere `#[profiled]` on `main`
+/// installs one. Declare it yourself for a test binary there, or around an allocator of your own:
 ///
 /// ```
 /// # use profiled_runtime as profiled;

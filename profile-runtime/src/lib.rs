@@ -66,6 +66,7 @@ pub use labeled::{Labeled, LabeledFuture};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__profiled_recorded as recorded;
+    pub use crate::__profiled_without_malloc_hooks as without_malloc_hooks;
     #[cfg(recording)]
     pub use crate::budget::Budget;
     pub use crate::guard::{main_guard, start_lenient};

@@ -83,6 +83,7 @@ fn each_call_counts_once_unless_its_function_is_skipped() {
 fn each_way_to_an_allocator_sees_the_heap() {
     for (cfg, own) in [
         ("default", "false"),
+        ("system", "false"),
         ("named", "true"),
         ("declared", "true"),
     ] {
@@ -93,12 +94,36 @@ fn each_way_to_an_allocator_sees_the_heap() {
     }
 }
 
+const STATIC: &str = "-Ctarget-feature=+crt-static";
+
 #[test]
-fn a_main_that_records_no_memory_leaves_the_allocator_alone() {
+fn a_static_binary_gets_the_wrapper_if_it_records_memory() {
+    let build = |cfg| {
+        Rustc::new("mains/allocator.rs")
+            .flags(&[cfg, STATIC])
+            .compile()
+    };
+    let compiled = build("--cfg=default");
+    compiled.stdout(None);
+    let mem = Profile::read(compiled.directory.path().join("mem.pprof"));
+    assert_eq!(mem.cum("allocates"), 12_345.0, "{mem}");
+    assert_eq!(build("--cfg=not_needed").stdout(None), "true");
+}
+
+#[test]
+fn a_program_with_its_own_allocator_records_all_else_and_is_told_the_line() {
+    let compiled = build("mains/allocator.rs", "unwrapped");
+    let output = compiled.run(&[], None);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.stdout, b"true", "{stderr}");
     assert_eq!(
-        build("mains/allocator.rs", "not_needed").stdout(None),
-        "true"
+        stderr.matches("profiled::Alloc::new").count(),
+        1,
+        "{stderr}"
     );
+    let time = fs::read_to_string(compiled.directory.path().join("time.json")).unwrap();
+    assert!(time.contains("app::allocates"), "{time}");
+    assert!(take_profiles(&compiled).contains(&"app_profile_cpu.pprof".into()));
 }
 
 #[test]

@@ -11,9 +11,9 @@ use crate::capture::{self, cpu, heap, hooks};
 use crate::mark::mode;
 use crate::sys::clock;
 
-pub const ADD_WRAPPER: &str = "Rust's allocations can't be seen; add `#[global_allocator] static A: \
-    profiled::Alloc = profiled::Alloc::new(std::alloc::System);`, with your own allocator in the \
-    place of System if you have one";
+pub const ADD_WRAPPER: &str = "Rust's allocations can't be seen; declare the allocator as \
+    `#[global_allocator] static A: profiled::Alloc<T> = profiled::Alloc::new(T);`, where T is your \
+    own allocator or std::alloc::System";
 
 /// Readies what every collector needs. Starts no thread and installs no handler.
 pub fn prepare() {
