@@ -1,7 +1,8 @@
 //! How much memory the process's cgroup uses and may use, under either version of cgroups.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use crate::sys::descriptor::read_text;
 
 #[derive(Default)]
 pub(super) struct CgroupMemory {
@@ -12,7 +13,7 @@ pub(super) struct CgroupMemory {
 
 impl CgroupMemory {
     pub(super) fn now() -> Self {
-        let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let membership = read_text("/proc/self/cgroup").unwrap_or_default();
         Self::read(&membership, Path::new("/sys/fs/cgroup"))
     }
 
@@ -39,7 +40,7 @@ impl CgroupMemory {
         // A container often sees its own cgroup mounted at the top, so missing levels are skipped.
         let values = |file: &str| -> Vec<u64> {
             let number = |level| {
-                fs::read_to_string(mount.join(level).join(file))
+                read_text(mount.join(level).join(file))
                     .ok()?
                     .trim()
                     .parse()
@@ -59,7 +60,7 @@ impl CgroupMemory {
 /// The memory that the process may use: its cgroup's limit, or else the machine's.
 pub(super) fn available() -> Option<u64> {
     let machine = || {
-        let info = fs::read_to_string("/proc/meminfo").ok()?;
+        let info = read_text("/proc/meminfo").ok()?;
         let total = info
             .lines()
             .find_map(|line| line.strip_prefix("MemTotal:"))?;
@@ -70,6 +71,8 @@ pub(super) fn available() -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn read(membership: &str, files: &[(&str, &str)]) -> (Option<u64>, Option<u64>) {

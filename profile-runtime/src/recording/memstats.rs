@@ -5,7 +5,7 @@ use profiled_format::units;
 
 use super::cgroup::CgroupMemory;
 use crate::collect::HeapTotals;
-use crate::sink::file::{Sink, Target, unix_time};
+use crate::sink::file::{OpenFile, Target, unix_time};
 use crate::sys::os::rss_bytes;
 use crate::{Error, say};
 
@@ -13,12 +13,12 @@ use crate::{Error, say};
 pub(super) struct Memstats {
     /// `None` is stderr.
     pub target: Option<Target>,
-    sink: Option<Sink>,
+    file: Option<OpenFile>,
 }
 
 impl Memstats {
     pub(super) fn new(target: Option<Target>) -> Self {
-        Self { target, sink: None }
+        Self { target, file: None }
     }
 
     pub(super) fn write_line(&mut self, heap: &HeapTotals) -> Result<(), Error> {
@@ -29,12 +29,12 @@ impl Memstats {
         };
         let place = target.place()?;
         // A log rotator, or whoever deleted the directory, may have taken the file away.
-        let sink = match self.sink.take().filter(|sink| sink.is_at(place.path())) {
-            Some(sink) => sink,
+        let file = match self.file.take_if(|file| file.is_at(place.path())) {
+            Some(file) => file,
             None => place.open().map_err(|cause| target.failure(&cause))?,
         };
-        self.sink
-            .insert(sink)
+        self.file
+            .insert(file)
             .append_whole(json(heap, rss, &cgroup).as_bytes())
             .map_err(|cause| target.failure(&cause))
     }

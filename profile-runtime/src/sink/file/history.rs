@@ -8,6 +8,7 @@ use profiled_spec::Keep;
 use super::format::tagged;
 use super::place::{is_unfinished, mark_finished};
 use super::template::Template;
+use crate::sys::descriptor::list_directory;
 
 /// A crash loop keeps its first file and this many of the newest.
 const NEWEST_CRASHES: usize = 10;
@@ -36,15 +37,15 @@ pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
     };
     let numbered = |number: u64| tagged(path, &format!("prev.{number}"));
     let mut numbers = Vec::new();
-    for entry in fs::read_dir(directory)?.flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
+    for entry in list_directory(directory)? {
+        let name = entry.to_string_lossy();
         let number = name
             .rsplit_once(".prev.")
             .and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
         numbers.extend(
             number
                 .map(u64::from)
-                .filter(|&it| numbered(it) == entry.path()),
+                .filter(|&it| numbered(it) == directory.join(&entry)),
         );
     }
     numbers.sort_unstable();

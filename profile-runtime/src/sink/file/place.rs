@@ -1,11 +1,14 @@
 //! One claimed file, and the ways to write it that leave it whole or absent.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use super::open_file::OpenFile;
+use crate::lock;
 use crate::sys::claim::Claim;
+use crate::sys::descriptor::Descriptor;
 use crate::sys::files;
 pub(super) use crate::sys::files::{is_unfinished, mark_finished};
 
@@ -16,27 +19,37 @@ pub(crate) enum Stage {
     Finished,
 }
 
-/// A path that one recording alone may write. Share it in an `Arc`.
+/// A path that one recording alone may write.
 pub(crate) struct Place {
     path: PathBuf,
-    /// `None` for a device, a FIFO or an inherited descriptor, which is written directly.
-    claim: Option<Mutex<Claim>>,
+    access: Access,
+}
+
+enum Access {
+    /// A regular file, which is written beside its name and then renamed.
+    Replace(Mutex<Claim>),
+    /// A device, a FIFO or a standard stream.
+    Direct,
+    /// A path such as `/dev/fd/5`, which is written only while it leads to this file.
+    ProgramsDescriptor(Box<Metadata>),
 }
 
 impl Place {
     /// Claims the absolute `path`, creating its directory. `None` if another recording has it.
-    pub(crate) fn claim(path: &Path) -> io::Result<Option<Self>> {
-        let Some(path) = regular_file_behind(path)? else {
-            return Ok(Some(Self {
-                path: path.to_owned(),
-                claim: None,
-            }));
+    pub(crate) fn claim(path: &Path) -> io::Result<Option<Arc<Self>>> {
+        let (path, access) = match regular_file_behind(path)? {
+            Some(path) => {
+                create_parent(&path)?;
+                let access = claim(&path).map(|claim| Access::Replace(Mutex::new(claim)));
+                (path, access)
+            }
+            None if names_a_descriptor(path) => {
+                let file = fs::metadata(path)?.into();
+                (path.to_owned(), Some(Access::ProgramsDescriptor(file)))
+            }
+            None => (path.to_owned(), Some(Access::Direct)),
         };
-        create_parent(&path)?;
-        Ok(claim(&path).map(|claim| Self {
-            path,
-            claim: Some(Mutex::new(claim)),
-        }))
+        Ok(access.map(|access| Arc::new(Self { path, access })))
     }
 
     /// Absolute, with symbolic links followed.
@@ -46,11 +59,11 @@ impl Place {
 
     /// False for a device or a pipe, which can't be replaced, reread or rotated.
     pub(crate) fn is_regular(&self) -> bool {
-        self.claim.is_some()
+        matches!(self.access, Access::Replace(_))
     }
 
     /// Fails if the file could not be written. It is left as it is.
-    pub(crate) fn check(&self) -> io::Result<()> {
+    pub(crate) fn check(self: &Arc<Self>) -> io::Result<()> {
         if self.is_regular() {
             self.draft()?;
             self.discard();
@@ -59,7 +72,7 @@ impl Place {
     }
 
     /// Replaces the file with `bytes`, in one step.
-    pub(crate) fn write(&self, bytes: &[u8], stage: Stage) -> io::Result<()> {
+    pub(crate) fn write(self: &Arc<Self>, bytes: &[u8], stage: Stage) -> io::Result<()> {
         let written = self
             .begin(stage)?
             .write_all(bytes)
@@ -68,19 +81,19 @@ impl Place {
     }
 
     /// Replaces the file with an empty, unfinished one, to stream into.
-    pub(crate) fn open(&self) -> io::Result<Sink> {
-        let sink = self.draft()?;
+    pub(crate) fn open(self: &Arc<Self>) -> io::Result<OpenFile> {
+        let file = self.draft()?;
         self.publish().inspect_err(|_| self.discard())?;
-        Ok(sink)
+        Ok(file)
     }
 
     /// Opens an empty, unfinished file beside the real one, for [`Place::publish`] to put in its
     /// place or [`Place::discard`] to delete. What is not regular is opened itself.
-    pub(crate) fn draft(&self) -> io::Result<Sink> {
+    pub(crate) fn draft(self: &Arc<Self>) -> io::Result<OpenFile> {
         self.begin(Stage::Unfinished)
     }
 
-    /// Renames the draft over the file. Its sink stays usable.
+    /// Renames the draft over the file. It stays open.
     pub(crate) fn publish(&self) -> io::Result<()> {
         if self.is_regular() {
             fs::rename(self.draft_path(), &self.path)
@@ -96,16 +109,36 @@ impl Place {
         }
     }
 
-    fn begin(&self, stage: Stage) -> io::Result<Sink> {
-        let Some(claim) = &self.claim else {
-            return files::open_directly(&self.path).map(Sink);
+    /// Claims the name again if the claim has been lost. Fails if another recording has it now.
+    pub(super) fn renew_claim(&self) -> io::Result<()> {
+        let Access::Replace(claim) = &self.access else {
+            return Ok(());
         };
-        let mut claim = claim.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claim = lock(claim);
         if !claim.covers(&self.path) {
             create_parent(&self.path)?;
-            let taken = || io::Error::other("another recording has taken the name");
+            let taken =
+                || io::Error::new(ErrorKind::ResourceBusy, "another recording has the name");
             *claim = self::claim(&self.path).ok_or_else(taken)?;
         }
+        Ok(())
+    }
+
+    fn begin(self: &Arc<Self>, stage: Stage) -> io::Result<OpenFile> {
+        let descriptor = match &self.access {
+            Access::Replace(_) => self.create_draft(stage)?,
+            Access::Direct => files::open_directly(&self.path)?,
+            Access::ProgramsDescriptor(file) => self.reopen(file)?,
+        };
+        let (this, file) = (self.clone(), descriptor.get()?.metadata()?);
+        Ok(OpenFile::new(
+            descriptor,
+            Box::new(move || this.reopen(&file)),
+        ))
+    }
+
+    fn create_draft(&self, stage: Stage) -> io::Result<Descriptor<File>> {
+        self.renew_claim()?;
         // A run that was killed may have left a draft. Never write through one: it could be a link.
         self.discard();
         let mut options = OpenOptions::new();
@@ -113,7 +146,22 @@ impl Place {
         if stage == Stage::Unfinished {
             files::mark_unfinished(&mut options);
         }
-        options.open(self.draft_path()).map(Sink)
+        Descriptor::open(self.draft_path(), &mut options)
+    }
+
+    /// Opens `file` under its own name or its draft's, if one of them still leads to it.
+    fn reopen(&self, file: &Metadata) -> io::Result<Descriptor<File>> {
+        let leads_to_it =
+            |path: &PathBuf| fs::metadata(path).is_ok_and(|it| files::is_same(&it, file));
+        let path = [self.path.clone(), self.draft_path()]
+            .into_iter()
+            .find(leads_to_it);
+        let path = path.ok_or_else(|| io::Error::other("the program has closed it"))?;
+        if !self.is_regular() {
+            return files::open_directly(&path);
+        }
+        self.renew_claim()?;
+        Descriptor::open(path, OpenOptions::new().read(true).write(true))
     }
 
     fn draft_path(&self) -> PathBuf {
@@ -123,50 +171,17 @@ impl Place {
     }
 }
 
-/// An open file whose writes neither raise a signal nor wait long for a reader. Unbuffered.
-pub(crate) struct Sink(File);
-
-impl Sink {
-    /// For reading, seeking and truncating a regular file. Write through the sink itself.
-    pub(crate) fn file(&self) -> &File {
-        &self.0
-    }
-
-    /// Whether `path` still leads to this file, as far as their lengths tell.
-    pub(crate) fn is_at(&self, path: &Path) -> bool {
-        let both = self.0.metadata().ok().zip(fs::metadata(path).ok());
-        both.is_some_and(|(open, named)| open.len() == named.len())
-    }
-
-    /// Adds all of `bytes` at the end of the file, or where that fails, none of them.
-    pub(crate) fn append_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let end = self.0.seek(SeekFrom::End(0));
-        self.write_all(bytes)
-            .inspect_err(|_| drop(end.and_then(|end| self.0.set_len(end))))
-    }
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match files::write(&self.0, bytes) {
-            // Another writer filled the pipe after we had waited for room.
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                Err(ErrorKind::Interrupted.into())
-            }
-            result => result,
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 fn create_parent(path: &Path) -> io::Result<()> {
     match path.parent() {
         Some(parent) if !parent.is_dir() => fs::create_dir_all(parent),
         _ => Ok(()),
     }
+}
+
+/// Whether `path` stands for one of the program's descriptors beyond the standard three.
+fn names_a_descriptor(path: &Path) -> bool {
+    let number = path.file_name().and_then(|it| it.to_str()?.parse().ok());
+    path.parent().is_some_and(|it| it.ends_with("fd")) && number > Some(2_u32)
 }
 
 /// Follows symbolic links to a file that is regular or missing. `None` for anything else.

@@ -36,7 +36,7 @@ pub(crate) struct Target {
     keep: Option<Keep>,
     window: Option<Window>,
     /// The heap profile that passing `mem_limit` wrote.
-    limit: Option<Place>,
+    limit: Option<Arc<Place>>,
 }
 
 impl Target {
@@ -142,7 +142,7 @@ impl Target {
             let path = self.name.template.expand(self.stamp);
             let place = Place::claim(&path).map_err(|cause| Error::write(&path, &cause))?;
             match place.filter(|it| may_replace || !it.is_regular() || !it.path().exists()) {
-                Some(place) => self.place = Some(Arc::new(place)),
+                Some(place) => self.place = Some(place),
                 None if self.name.template.has_seq() => self.stamp.seq += 1,
                 None => self.stamp.copy += 1,
             }
@@ -165,6 +165,10 @@ impl Target {
         let Some(bytes) = self.format.encode(&self.output, results) else {
             return Ok(());
         };
+        // While the program had our claim closed, another recording may have taken the name.
+        let is_taken = |cause: io::Error| cause.kind() == io::ErrorKind::ResourceBusy;
+        self.place
+            .take_if(|it| it.renew_claim().is_err_and(is_taken));
         self.place()?
             .write(&bytes, stage)
             .map_err(|cause| self.failure(&cause))

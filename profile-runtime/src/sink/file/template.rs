@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf, is_separator};
 
+use crate::sys::descriptor::list_directory;
+
 /// What tells one file of a template from the next. Sorts oldest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Stamp {
@@ -91,9 +93,9 @@ impl Template {
                     deeper.push((stamp, directory.join(expand(component, stamp))));
                     continue;
                 }
-                for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-                    let stamp = read(component, entry.file_name().as_encoded_bytes(), stamp);
-                    deeper.extend(stamp.map(|stamp| (stamp, entry.path())));
+                for name in list_directory(&directory).into_iter().flatten() {
+                    let stamp = read(component, name.as_encoded_bytes(), stamp);
+                    deeper.extend(stamp.map(|stamp| (stamp, directory.join(name))));
                 }
             }
             found = deeper;

@@ -1,9 +1,7 @@
 //! Posts one request to the server. Credentials stay in this file, and reach no message.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
@@ -11,14 +9,14 @@ use profiled_spec::Plan;
 use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::TlsConfig;
+use ureq::unversioned::resolver::DefaultResolver;
 
 use super::outbox::Failure;
+use super::transport::{self, TIMEOUT};
 use crate::error::Error;
+use crate::sys::descriptor::read_start;
 
 const PATH: &str = "/push.v1.PusherService/Push";
-
-/// For each of connecting, sending and receiving.
-const TIMEOUT: Option<Duration> = Some(Duration::from_secs(10));
 
 const LONGEST_CREDENTIALS: u64 = 16 << 10;
 
@@ -67,17 +65,21 @@ impl Endpoint {
         };
         // A timeout on the whole call would make `ureq` resolve names on a thread that isn't ours.
         let config = Agent::config_builder()
-            .timeout_connect(TIMEOUT)
-            .timeout_send_request(TIMEOUT)
-            .timeout_send_body(TIMEOUT)
-            .timeout_recv_response(TIMEOUT)
-            .timeout_recv_body(TIMEOUT)
+            .timeout_connect(Some(TIMEOUT))
+            .timeout_send_request(Some(TIMEOUT))
+            .timeout_send_body(Some(TIMEOUT))
+            .timeout_recv_response(Some(TIMEOUT))
+            .timeout_recv_body(Some(TIMEOUT))
             .tls_config(tls())
             .http_status_as_error(false)
             .max_redirects(0)
             .user_agent(concat!("profiled/", env!("CARGO_PKG_VERSION")));
         Ok(Self {
-            agent: config.build().into(),
+            agent: Agent::with_parts(
+                config.build(),
+                transport::connector(),
+                DefaultResolver::default(),
+            ),
             name,
             uri,
             credentials,
@@ -140,11 +142,10 @@ fn tls() -> TlsConfig {
 
 /// `USER:PASSWORD`, or a bearer token.
 fn read_credentials(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
-    let mut file = File::open(path)?.take(LONGEST_CREDENTIALS + 1);
-    file.read_to_string(&mut text)?;
+    let text = String::from_utf8(read_start(path, LONGEST_CREDENTIALS + 1)?).unwrap_or_default();
     let line = text.trim_start_matches('\u{feff}').trim();
-    if line.is_empty() || line.contains(char::is_control) || file.limit() == 0 {
+    if line.is_empty() || line.contains(char::is_control) || text.len() as u64 > LONGEST_CREDENTIALS
+    {
         return Err(io::Error::other("it is not one short line"));
     }
     Ok(line.into())

@@ -4,6 +4,7 @@ mod endpoint;
 mod outbox;
 mod series;
 mod shrink;
+mod transport;
 
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;

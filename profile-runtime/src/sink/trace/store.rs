@@ -4,13 +4,13 @@
 //! behind its own opening into a new file, which replaces the old in one step. So the target loads
 //! at any moment, and always ends with the newest events.
 
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use profiled_format::timeline::Syntax;
 
-use crate::sink::file::{Place, Sink};
+use crate::sink::file::{OpenFile, Place};
 
 pub(super) struct Store {
     medium: Medium,
@@ -25,7 +25,7 @@ pub(super) struct Store {
 }
 
 enum Medium {
-    File(Arc<Place>, Sink),
+    File(Arc<Place>, OpenFile),
     Memory(Vec<u8>),
 }
 
@@ -39,9 +39,9 @@ pub(super) struct Kept {
 impl Store {
     /// The file takes its name with its first opening, so that it is never seen empty.
     pub(super) fn file(place: Arc<Place>, syntax: Syntax, cap: u64) -> io::Result<Self> {
-        let sink = place.draft()?;
+        let file = place.draft()?;
         Ok(Self {
-            medium: Medium::File(place, sink),
+            medium: Medium::File(place, file),
             ending: syntax.ending(),
             ..Self::memory(cap)
         })
@@ -95,13 +95,13 @@ impl Store {
         }
         match &mut self.medium {
             Medium::Memory(all) => all.extend_from_slice(bytes),
-            Medium::File(place, sink) if !place.is_regular() => sink.write_all(bytes)?,
-            Medium::File(_, sink) => {
+            Medium::File(place, file) if !place.is_regular() => file.write_all(bytes)?,
+            Medium::File(_, file) => {
                 bytes.extend_from_slice(self.ending);
-                if let Err(cause) = write_at(sink, self.length, bytes) {
+                if let Err(cause) = file.write_at(self.length, bytes) {
                     // A full disk takes part of an event, which viewers would complain of.
-                    let _ = sink.file().set_len(self.length);
-                    let _ = write_at(sink, self.length, self.ending);
+                    let _ = file.truncate(self.length);
+                    let _ = file.write_at(self.length, self.ending);
                     return Err(cause);
                 }
             }
@@ -114,9 +114,9 @@ impl Store {
     pub(super) fn end(&mut self) -> io::Result<Kept> {
         let bytes = match &mut self.medium {
             Medium::Memory(all) => std::mem::take(all),
-            Medium::File(place, sink) => {
+            Medium::File(place, file) => {
                 if !place.is_regular() {
-                    sink.write_all(self.ending)?;
+                    file.write_all(self.ending)?;
                 }
                 Vec::new()
             }
@@ -131,25 +131,18 @@ impl Store {
     fn keep_from(&mut self, offset: u64, opening: &[u8]) -> io::Result<()> {
         match &mut self.medium {
             Medium::Memory(all) => drop(all.splice(..offset as usize, opening.iter().copied())),
-            Medium::File(place, sink) => {
-                let copy = || {
-                    let (mut old, mut new) = (sink.file(), place.draft()?);
+            Medium::File(place, file) => {
+                let mut copy = || {
+                    let mut new = place.draft()?;
                     new.write_all(opening)?;
-                    old.seek(SeekFrom::Start(offset))?;
-                    // From file to file the kernel does the copying. This thread gets no SIGXFSZ.
-                    io::copy(&mut old, &mut new.file())?;
+                    new.copy_from(file, offset)?;
                     place.publish().map(|()| new)
                 };
-                *sink = copy().inspect_err(|_| place.discard())?;
+                *file = copy().inspect_err(|_| place.discard())?;
             }
         }
         self.length = self.length - offset + opening.len() as u64;
         self.capped = true;
         Ok(())
     }
-}
-
-fn write_at(sink: &mut Sink, offset: u64, bytes: &[u8]) -> io::Result<()> {
-    sink.file().seek(SeekFrom::Start(offset))?;
-    sink.write_all(bytes)
 }

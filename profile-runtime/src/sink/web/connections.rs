@@ -8,6 +8,7 @@ use std::thread::JoinHandle;
 
 use super::message::Response;
 use super::{Site, http};
+use crate::sys::descriptor::Descriptor;
 use crate::sys::{clock, os};
 use crate::thread_state;
 
@@ -20,7 +21,7 @@ const STALLED_NS: u64 = 500_000_000;
 const WORKING: u64 = u64::MAX;
 
 struct Client {
-    socket: TcpStream,
+    socket: Descriptor<TcpStream>,
     /// Since when its thread has been reading the request or writing the response. Written by that
     /// thread, read by the listening one.
     waiting_since: AtomicU64,
@@ -31,7 +32,11 @@ struct Client {
 pub(super) struct Connections(Vec<(Weak<Client>, JoinHandle<()>)>);
 
 impl Connections {
-    pub(super) fn admit(&mut self, socket: TcpStream, site: &Arc<Site>) -> io::Result<()> {
+    pub(super) fn admit(
+        &mut self,
+        socket: Descriptor<TcpStream>,
+        site: &Arc<Site>,
+    ) -> io::Result<()> {
         for (_, thread) in self.0.extract_if(.., |(_, thread)| thread.is_finished()) {
             os::join(thread);
         }
@@ -97,6 +102,6 @@ impl Client {
 
     /// Wakes its thread from any read or write.
     fn hang_up(&self) {
-        let _ = self.socket.shutdown(Shutdown::Both);
+        let _ = self.socket.get().map(|it| it.shutdown(Shutdown::Both));
     }
 }

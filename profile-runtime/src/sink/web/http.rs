@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::host::Hosts;
 use super::message::{Request, Response};
+use crate::sys::descriptor::Descriptor;
 
 /// The most bytes in a request's line and headers, and the most headers.
 const MAX_HEAD: usize = 16 << 10;
@@ -26,8 +27,11 @@ const RESPONSE_IDLE: Duration = Duration::from_secs(10);
 /// and the client might never see the refusal.
 const LINGER: Duration = Duration::from_secs(1);
 
+/// Nothing wakes a read whose socket the program has closed, so none waits longer than this.
+const MAX_READ_WAIT: Duration = Duration::from_secs(1);
+
 pub(super) struct Exchange<'a> {
-    socket: &'a TcpStream,
+    socket: &'a Descriptor<TcpStream>,
     wants_body: bool,
 }
 
@@ -40,9 +44,13 @@ struct Head {
 }
 
 impl<'a> Exchange<'a> {
-    pub(super) fn new(socket: &'a TcpStream) -> Self {
-        let _ = socket.set_nodelay(true);
-        let _ = socket.set_write_timeout(Some(RESPONSE_IDLE));
+    pub(super) fn new(socket: &'a Descriptor<TcpStream>) -> Self {
+        if let Ok(socket) = socket.get() {
+            // On macOS it inherits the listener's mode.
+            let _ = socket.set_nonblocking(false);
+            let _ = socket.set_nodelay(true);
+            let _ = socket.set_write_timeout(Some(RESPONSE_IDLE));
+        }
         Self {
             socket,
             wants_body: true,
@@ -63,7 +71,7 @@ impl<'a> Exchange<'a> {
             }
         };
         if head.expects_continue {
-            let _ = self.socket.write_all(b"HTTP/1.1 100 Continue\r\n\r\n");
+            let _ = self.send(b"HTTP/1.1 100 Continue\r\n\r\n");
         }
         while bytes.len() < head.length + head.body_length {
             self.read_more(&mut bytes, deadline)?;
@@ -85,7 +93,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Sends the response, and ends the connection.
-    pub(super) fn finish(mut self, response: Response) {
+    pub(super) fn finish(self, response: Response) {
         let deadline = Instant::now() + RESPONSE_TIME;
         let head = head_of(&response);
         let body = if self.wants_body {
@@ -95,7 +103,7 @@ impl<'a> Exchange<'a> {
         };
         for mut rest in [head.as_bytes(), body] {
             while !rest.is_empty() {
-                match self.socket.write(rest) {
+                match self.send(rest) {
                     Ok(sent @ 1..) if Instant::now() < deadline => rest = &rest[sent..],
                     Err(error) if error.kind() == ErrorKind::Interrupted => {}
                     _ => return,
@@ -103,11 +111,15 @@ impl<'a> Exchange<'a> {
             }
         }
         drop(response);
-        let _ = self.socket.shutdown(Shutdown::Write);
+        let _ = self.socket.get().map(|it| it.shutdown(Shutdown::Write));
         let (deadline, mut ignored) = (Instant::now() + LINGER, Vec::new());
         while Instant::now() < deadline && self.receive(&mut ignored, deadline).is_ok() {
             ignored.clear();
         }
+    }
+
+    fn send(&self, bytes: &[u8]) -> io::Result<usize> {
+        self.socket.get()?.write(bytes)
     }
 
     fn read_more(&self, bytes: &mut Vec<u8>, deadline: Instant) -> Result<(), Response> {
@@ -126,12 +138,13 @@ impl<'a> Exchange<'a> {
 
     /// Appends at least one byte. It looks for one even if `deadline` has passed.
     fn receive(&self, bytes: &mut Vec<u8>, deadline: Instant) -> io::Result<()> {
-        let (mut socket, mut buffer) = (self.socket, [0; 4096]);
+        let mut buffer = [0; 4096];
         loop {
             // The kernel rounds a timeout up by as much as an eighth, so the wait is made in steps.
             let left = deadline.saturating_duration_since(Instant::now());
-            socket.set_read_timeout(Some(left * 3 / 4 + Duration::from_micros(1)))?;
-            match socket.read(&mut buffer) {
+            let step = MAX_READ_WAIT.min(left * 3 / 4 + Duration::from_micros(1));
+            self.socket.get()?.set_read_timeout(Some(step))?;
+            match self.socket.get()?.read(&mut buffer) {
                 Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
                 Ok(length) => {
                     bytes.extend_from_slice(&buffer[..length]);
@@ -151,8 +164,10 @@ impl<'a> Exchange<'a> {
 }
 
 /// Answers without waiting for anything, not even for the request.
-pub(super) fn refuse(mut socket: &TcpStream, response: &Response) {
-    if socket.set_nonblocking(true).is_ok() {
+pub(super) fn refuse(socket: &Descriptor<TcpStream>, response: &Response) {
+    if let Ok(mut socket) = socket.get()
+        && socket.set_nonblocking(true).is_ok()
+    {
         let _ = socket.read(&mut [0; 4096]);
         let _ = socket.write(&[head_of(response).as_bytes(), &response.body].concat());
         let _ = socket.shutdown(Shutdown::Write);

@@ -1,19 +1,19 @@
 //! The `/debug/pprof/` server.
 //!
-//! [`endpoints`] turns a request into a response and knows nothing of sockets. This file listens,
-//! [`connections`] gives each client a thread, and [`http`] speaks to one.
+//! [`endpoints`] turns a request into a response and knows nothing of sockets. [`listener`] takes
+//! clients, [`connections`] gives each client a thread, and [`http`] speaks to one.
 
 mod connections;
 mod endpoints;
 mod host;
 mod http;
 mod index;
+mod listener;
 mod message;
 
-use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, TcpListener};
+use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -22,10 +22,10 @@ use profiled_spec::{Plan, web_address};
 use self::connections::Connections;
 pub(crate) use self::endpoints::{Endpoints, ROOT};
 use self::host::Hosts;
+use self::listener::Listener;
 #[cfg(feature = "axum")]
 pub(crate) use self::message::{Request, Response};
 use crate::error::{Error, Errors};
-use crate::sys::accept::Interrupter;
 use crate::sys::{self, os};
 use crate::{say, thread_state};
 
@@ -34,8 +34,7 @@ const BACKOFF: Duration = Duration::from_millis(100);
 
 /// Serves until it is dropped, which closes the port and every connection.
 pub(crate) struct Server {
-    interrupter: Interrupter,
-    stopped: Arc<AtomicBool>,
+    listener: Arc<Listener>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -50,44 +49,33 @@ impl Server {
     pub(crate) fn start(target: Option<&str>, plan: &Plan, errors: &Errors) -> Result<Self, Error> {
         let (host, port) = web_address(target)
             .ok_or_else(|| Error::new("the target of `web` is not PORT, HOST or HOST:PORT"))?;
-        let listener = TcpListener::bind((host::to_bind(host), port)).map_err(|cause| {
+        let listener = Listener::bind((host::to_bind(host), port)).map_err(|cause| {
             Error::io(format_args!("listen on {host}:{port}"), &cause)
                 .advising("name another address, or `web:0` for any free port")
         })?;
-        let announce = !plan.quiet || port == 0;
-        Self::serve(listener, host, announce, plan, errors)
-            .map_err(|cause| Error::io(format_args!("serve on {host}:{port}"), &cause))
+        let server = Self::serve(listener, host, plan, errors)
+            .map_err(|cause| Error::io(format_args!("serve on {host}:{port}"), &cause))?;
+        if !plan.quiet || port == 0 || !host::is_loopback(server.address().ip()) {
+            say::warn(format_args!("{}", announcement(server.address())));
+        }
+        Ok(server)
     }
 
-    fn serve(
-        listener: TcpListener,
-        host: &str,
-        announce: bool,
-        plan: &Plan,
-        errors: &Errors,
-    ) -> io::Result<Self> {
-        let address = listener.local_addr()?;
-        let interrupter = Interrupter::new(&listener)?;
+    fn serve(listener: Listener, host: &str, plan: &Plan, errors: &Errors) -> io::Result<Self> {
         let site = Arc::new(Site {
             endpoints: Endpoints::open(plan)?,
-            hosts: Hosts::new(host, address.ip()),
+            hosts: Hosts::new(host, listener.address().ip()),
         });
-        let stopped = Arc::new(AtomicBool::new(false));
-        let (stop, errors) = (stopped.clone(), errors.clone());
-        let work = move || {
-            accept(&listener, &site, &stop, &|cause| {
-                errors.report(Error::io(format_args!("take a client on {address}"), cause));
-            });
-        };
+        let listener = Arc::new(listener);
+        let (theirs, errors) = (listener.clone(), errors.clone());
+        let work = move || admit_clients(&theirs, &site, &errors);
         let thread = Some(thread_state::spawn("profiled-web", work)?);
-        if announce || !host::is_loopback(address.ip()) {
-            say::warn(format_args!("{}", announcement(address)));
-        }
-        Ok(Self {
-            interrupter,
-            stopped,
-            thread,
-        })
+        Ok(Self { listener, thread })
+    }
+
+    /// Where it listens, with the port that `web:0` was given. A forked child may ask too.
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.listener.address()
     }
 }
 
@@ -98,29 +86,21 @@ impl Drop for Server {
             // The socket and the thread are the parent's.
             return std::mem::forget(thread);
         }
-        self.stopped.store(true, Ordering::Release);
-        if self.interrupter.interrupt().is_ok() {
+        if self.listener.stop() {
             thread.into_iter().for_each(os::join);
         }
     }
 }
 
-fn accept(
-    listener: &TcpListener,
-    site: &Arc<Site>,
-    stopped: &AtomicBool,
-    report: &dyn Fn(&io::Error),
-) {
+fn admit_clients(listener: &Listener, site: &Arc<Site>, errors: &Errors) {
     let mut connections = Connections::default();
-    loop {
-        let client = listener.accept();
-        if stopped.load(Ordering::Acquire) {
-            return;
-        }
-        if let Err(cause) = client.and_then(|(socket, _)| connections.admit(socket, site))
-            && cause.kind() != ErrorKind::ConnectionAborted
-        {
-            report(&cause);
+    while let Some(client) = listener.accept() {
+        if let Err(cause) = client.and_then(|socket| connections.admit(socket, site)) {
+            let address = listener.address();
+            errors.report(Error::io(
+                format_args!("take a client on {address}"),
+                &cause,
+            ));
             thread::sleep(BACKOFF);
         }
     }

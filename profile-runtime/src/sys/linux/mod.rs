@@ -1,8 +1,6 @@
 //! Linux. With `portable`, only [`os`] is used.
 
 #[cfg(not(portable))]
-pub mod accept;
-#[cfg(not(portable))]
 pub mod arch;
 #[cfg(not(portable))]
 pub mod loader;

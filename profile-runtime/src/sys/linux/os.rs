@@ -2,10 +2,11 @@
 
 use std::ffi::c_int;
 use std::mem::zeroed;
+use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
-use std::{fs, ptr};
 
+use crate::sys::unix::descriptor::read_text;
 pub use crate::sys::unix::posix::*;
 
 /// The calling thread's.
@@ -115,7 +116,7 @@ pub fn page_size() -> u64 {
 
 /// The process's resident memory.
 pub fn rss_bytes() -> Option<u64> {
-    let pages = fs::read_to_string("/proc/self/statm").ok()?;
+    let pages = read_text("/proc/self/statm").ok()?;
     Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size())
 }
 

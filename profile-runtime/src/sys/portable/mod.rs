@@ -1,6 +1,5 @@
 //! What works on any system, with less detail than Linux's own modules give.
 
-pub mod accept;
 pub mod modules;
 
 /// Only Linux lists a process's threads.

@@ -1,15 +1,17 @@
 //! The system calls that writing files needs and std doesn't offer.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::time::Duration;
+
+use super::descriptor::Descriptor;
 
 /// How long a pipe or terminal may take nothing before we give up on it.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -64,6 +66,12 @@ pub(crate) struct Stderr;
 
 impl io::Write for Stderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // A descriptor that a child would not inherit is a file that took the number after the
+        // program had closed its standard error.
+        // SAFETY: the command only reads flags.
+        if unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) } & libc::FD_CLOEXEC != 0 {
+            return Err(ErrorKind::BrokenPipe.into());
+        }
         // A pipe that polls as writable takes this much without blocking.
         write_fd(
             libc::STDERR_FILENO,
@@ -98,14 +106,10 @@ pub(crate) fn mark_finished(path: &Path) {
 }
 
 /// Gives a FIFO's reader a second to turn up, where a plain `open` would wait for ever.
-pub(crate) fn open_directly(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    options
-        .append(true)
-        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+pub(crate) fn open_directly(path: &Path) -> io::Result<Descriptor<File>> {
     let is_fifo = fs::metadata(path)?.file_type().is_fifo();
     for _ in 0..50 {
-        match options.open(path) {
+        match Descriptor::open(path, OpenOptions::new().append(true)) {
             Err(error) if is_fifo && error.raw_os_error() == Some(libc::ENXIO) => {
                 std::thread::sleep(Duration::from_millis(20));
             }
@@ -116,6 +120,11 @@ pub(crate) fn open_directly(path: &Path) -> io::Result<File> {
         ErrorKind::NotConnected,
         "nothing is reading the FIFO",
     ))
+}
+
+/// Whether both describe one file.
+pub(crate) fn is_same(a: &Metadata, b: &Metadata) -> bool {
+    (a.dev(), a.ino()) == (b.dev(), b.ino())
 }
 
 /// The path that `OsStr::as_encoded_bytes` would give these bytes for.

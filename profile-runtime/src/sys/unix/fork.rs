@@ -34,6 +34,8 @@ pub fn watch(forget: extern "C" fn()) {
     }
     extern "C" fn in_child() {
         IN_CHILD.store(true, Relaxed);
+        FORKING.store(0, SeqCst);
+        HOLDING.store(0, SeqCst);
     }
     // SAFETY: the handlers only touch atomics and sleep, and their code stays loaded.
     unsafe {

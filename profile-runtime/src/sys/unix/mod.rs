@@ -1,6 +1,8 @@
 //! What Linux and macOS do alike.
 
 pub mod claim;
+pub mod descriptor;
+mod descriptor_list;
 pub mod files;
 pub mod fork;
 pub(super) mod posix;

@@ -1,12 +1,14 @@
 //! What writing files needs and std doesn't offer alike on every system.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Write};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use windows_sys::Win32::Storage::FileSystem::{FILE_ATTRIBUTE_TEMPORARY, SetFileAttributesW};
+
+use super::descriptor::Descriptor;
 
 /// Marks a file whose recording has not ended. The next run tells by it that this one died.
 const UNFINISHED: u32 = FILE_ATTRIBUTE_TEMPORARY;
@@ -53,8 +55,13 @@ pub(crate) fn mark_finished(path: &Path) {
 }
 
 /// Opens a device or a pipe.
-pub(crate) fn open_directly(path: &Path) -> io::Result<File> {
-    OpenOptions::new().write(true).open(path)
+pub(crate) fn open_directly(path: &Path) -> io::Result<Descriptor<File>> {
+    Descriptor::open(path, OpenOptions::new().write(true))
+}
+
+/// Whether both describe one file, as far as std tells.
+pub(crate) fn is_same(a: &Metadata, b: &Metadata) -> bool {
+    a.creation_time() == b.creation_time()
 }
 
 /// The path that `OsStr::as_encoded_bytes` would give these bytes for, if it is valid Unicode.

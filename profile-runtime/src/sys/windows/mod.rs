@@ -5,6 +5,7 @@
 pub mod keys;
 
 pub mod claim;
+pub mod descriptor;
 pub mod files;
 pub mod fork;
 pub mod imports;

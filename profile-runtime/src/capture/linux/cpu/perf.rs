@@ -40,7 +40,7 @@ pub struct PerfEvent {
 
 /// Whether events can be opened. A seccomp filter might kill us for trying, so under one we don't.
 pub fn is_usable() -> bool {
-    let status = std::fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
+    let status = crate::sys::descriptor::read_text("/proc/thread-self/status").unwrap_or_default();
     let mode = status
         .lines()
         .find_map(|line| line.strip_prefix("Seccomp:"));

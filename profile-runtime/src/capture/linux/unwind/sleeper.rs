@@ -7,13 +7,14 @@ use std::os::unix::fs::FileExt;
 
 use super::{Activity, Code, Unreadable, Walk, workbench};
 use crate::sys::arch::{self, Registers};
+use crate::sys::descriptor::Descriptor;
 
 const PAGE: usize = 4096;
 
 /// Looks at threads from outside. Its reads can't fault, even if the thread exits meanwhile.
 #[derive(Default)]
 pub struct Sleepers {
-    memory: Option<File>,
+    memory: Option<Descriptor<File>>,
     /// The last page read of the stack being walked, and its address.
     page: RefCell<Option<(u64, [u8; PAGE])>>,
 }
@@ -27,15 +28,15 @@ impl Sleepers {
         take: &mut dyn FnMut(Walk<'_>),
     ) -> Result<Activity, Unreadable> {
         let mut line = [0; 256];
-        let file = File::open(format!("/proc/self/task/{tid}/syscall"));
+        let file = Descriptor::reading(format!("/proc/self/task/{tid}/syscall"));
         let length = file
-            .and_then(|mut it| it.read(&mut line))
+            .and_then(|it| it.get()?.read(&mut line))
             .map_err(|_| Unreadable)?;
         let Some((activity, registers)) = parse(&String::from_utf8_lossy(&line[..length])) else {
             return Ok(Activity::Running);
         };
-        if self.memory.is_none() {
-            self.memory = Some(File::open("/proc/self/mem").map_err(|_| Unreadable)?);
+        if self.memory.as_ref().is_none_or(|it| it.get().is_err()) {
+            self.memory = Some(Descriptor::reading("/proc/self/mem").map_err(|_| Unreadable)?);
         }
         *self.page.get_mut() = None;
         let mut frames = Vec::new();
@@ -60,6 +61,7 @@ impl Sleepers {
         self.memory
             .as_ref()
             .ok_or(io::ErrorKind::NotFound)?
+            .get()?
             .read_exact_at(into, address)
     }
 
