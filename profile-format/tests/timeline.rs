@@ -10,7 +10,8 @@ const BOTH: [Syntax; 2] = [Syntax::Perfetto, Syntax::Chrome];
 /// Eleven days after boot.
 const T: u64 = 1_000_000_000_000_000;
 
-const ODD: &str = "\"</b>\\\u{1b}é";
+/// A backslash at the end comes right before the closing quote in JSON.
+const ODD: &str = "\"</b>\\\u{1b}é}\\\"C:\\";
 
 fn name_of(mark: u32) -> &'static str {
     match mark {

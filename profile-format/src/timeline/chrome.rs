@@ -203,7 +203,8 @@ impl Encoding for Chrome {
 }
 
 fn quoted(text: &str) -> String {
-    json::compact(&text)
+    // Perfetto takes the quote in `\\"` for an escaped one, and then refuses the whole file.
+    json::compact(&text).replace(r"\\", r"\u005c")
 }
 
 fn micros(out: &mut Vec<u8>, ns: u64) {
