@@ -7,7 +7,6 @@ import { Profile } from "./profile.js";
 import { ProfileView } from "./profile-view.js";
 import { openView } from "./state.js";
 import { sumFunctions } from "./sums.js";
-import { typeTitle } from "./toolbar.js";
 import { amount, counted, percent } from "./units.js";
 
 const LEADERS = 3;
@@ -15,15 +14,6 @@ const LEADERS = 3;
 /** Under this many samples a share can be off by ten points, at 95% confidence. */
 const FEW_SAMPLES = 100;
 const isFew = (samples) => samples > 0 && samples < FEW_SAMPLES;
-
-const KIND_TITLES = new Map([
-  ["cpu", "CPU"],
-  ["mem", "Memory"],
-  ["lock", "Locks"],
-  ["block", "Blocked"],
-  ["wall", "Wall clock"],
-  ["threads", "Threads"],
-]);
 
 /** A card's element, and its view, which is made when first opened. */
 function card({ id, title, figure, basis, body, makeView }) {
@@ -63,7 +53,7 @@ function basisOf(profile, type) {
   const isLive = live !== null && type.name.startsWith("inuse_");
   const [samples, noun] = isLive ? [live, "live sample"] : [taken, "sample"];
   return [
-    typeTitle(type),
+    type.title,
     remarkOn(profile, type),
     samples !== null && ` · ${counted(samples, noun)}`,
     isFew(samples) && el("em", {}, " · rough"),
@@ -80,7 +70,7 @@ function profileCard(data, id) {
   const lines = sites.slice(0, LEADERS).map(({ fn, site }) => ({ fn, label: nameOf(fn), value: site }));
   return card({
     id,
-    title: KIND_TITLES.get(profile.kind) ?? profile.kind,
+    title: profile.title,
     figure: amount(total, type.unit),
     basis: basisOf(profile, type),
     body: leaders(lines, total, (value) => percent(value, total)),

@@ -6,7 +6,7 @@ import { sumAround } from "./sums.js";
 import { sortedTable } from "./table.js";
 import { amount, percent } from "./units.js";
 
-const MOST_NEIGHBOURS = 8;
+const MAX_NEIGHBOURS = 8;
 
 const MEASURES = [
   { id: "self", title: "Self", hint: "In the function itself" },
@@ -55,7 +55,7 @@ export function functionDetails(selection, row) {
     if (!sums.length) return null;
     const line = ([key, value]) =>
       el("tr", {}, shareCell(value, Math.abs(row.total), selection.type.unit), el("td", {}, describe(key)));
-    const left = sums.length - MOST_NEIGHBOURS;
+    const left = sums.length - MAX_NEIGHBOURS;
     return el(
       "section",
       { "aria-label": title },
@@ -64,7 +64,7 @@ export function functionDetails(selection, row) {
         "table",
         {},
         left > 0 && el("caption", {}, `${amount(left)} more`),
-        sums.slice(0, MOST_NEIGHBOURS).map(line),
+        sums.slice(0, MAX_NEIGHBOURS).map(line),
       ),
     );
   };

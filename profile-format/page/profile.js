@@ -52,7 +52,12 @@ export class Profile {
 
   constructor(data) {
     Object.assign(this, data);
-    this.types = data.types.map(([name, unit], index) => ({ name, unit, values: data.values[index] }));
+    this.types = data.types.map(([name, unit, title], index) => ({
+      name,
+      unit,
+      title,
+      values: data.values[index],
+    }));
     this.all = expand(data);
     this.goBetween = Uint8Array.from(data.functions, (fn) => fn.goBetween);
   }

@@ -4,7 +4,7 @@ import { el } from "./dom.js";
 import { change, setting } from "./state.js";
 import { amount } from "./units.js";
 
-const MOST_ROWS = 300;
+const MAX_ROWS = 300;
 
 /**
  * Each column is `{ id, title, hint, key(row), cell(row) }`. Numbers sort largest first and text
@@ -29,12 +29,12 @@ export function sortedTable({ columns, rows, sortBy, rowAttributes = () => ({}) 
       rowAttributes(row),
       columns.map(({ cell }) => cell(row)),
     );
-  const left = sorted.length - MOST_ROWS;
+  const left = sorted.length - MAX_ROWS;
   return el(
     "table",
     {},
     left > 0 && el("caption", {}, `${amount(left)} more rows`),
     el("thead", {}, el("tr", {}, columns.map(heading))),
-    el("tbody", {}, sorted.slice(0, MOST_ROWS).map(line)),
+    el("tbody", {}, sorted.slice(0, MAX_ROWS).map(line)),
   );
 }

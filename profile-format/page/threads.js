@@ -2,7 +2,7 @@
 
 import { el, nameOf } from "./dom.js";
 
-const MOST_THREADS = 500;
+const MAX_THREADS = 500;
 
 export function threadList({ profile, type, stacks: { starts, fns, lines }, samples }) {
   const thread = (sample) => {
@@ -22,7 +22,7 @@ export function threadList({ profile, type, stacks: { starts, fns, lines }, samp
       el("ol", {}, frames),
     );
   };
-  const left = samples.length - MOST_THREADS;
+  const left = samples.length - MAX_THREADS;
   const more = left > 0 && el("small", {}, `${left} more: filter to see them`);
-  return el("section.threads.panel", {}, samples.slice(0, MOST_THREADS).map(thread), more);
+  return el("section.threads.panel", {}, samples.slice(0, MAX_THREADS).map(thread), more);
 }

@@ -5,23 +5,7 @@ import { FRAME_CHOICES } from "./fold.js";
 import { change, setting } from "./state.js";
 import { percent } from "./units.js";
 
-const MOST_LABEL_VALUES = 200;
-
-const TYPE_TITLES = new Map([
-  ["samples", "Samples"],
-  ["cpu", "CPU time"],
-  ["wall", "Elapsed time"],
-  ["alloc_objects", "Allocations"],
-  ["alloc_space", "Allocated bytes"],
-  ["inuse_objects", "Live objects"],
-  ["inuse_space", "Live bytes"],
-  ["peak_space", "Live bytes at the peak"],
-  ["contentions", "Waits"],
-  ["delay", "Time waited"],
-  ["threads", "Threads"],
-]);
-
-export const typeTitle = (type) => TYPE_TITLES.get(type.name) ?? type.name;
+const MAX_LABEL_VALUES = 200;
 
 export const chosenFrames = () =>
   FRAME_CHOICES.find(({ id }) => id === setting("frames")) ?? FRAME_CHOICES[0];
@@ -55,7 +39,7 @@ function labelMenus(profile, type) {
     const current = setting(`label.${key}`);
     const options = [...sums]
       .sort((a, b) => b[1] - a[1])
-      .filter(([value], rank) => value && (rank < MOST_LABEL_VALUES || value === current))
+      .filter(([value], rank) => value && (rank < MAX_LABEL_VALUES || value === current))
       .map(([value, sum]) => [value, `${value} (${percent(sum, total)})`]);
     const element = menu(`label.${key}`, `Filter by ${key}`, [["", `Any ${key}`], ...options], current);
     element.classList.toggle("filtering", current !== "");
@@ -64,7 +48,7 @@ function labelMenus(profile, type) {
 }
 
 export function menus(profile, type) {
-  const types = profile.types.map((each) => [each.name, typeTitle(each)]);
+  const types = profile.types.map((each) => [each.name, each.title]);
   const frames = FRAME_CHOICES.map(({ id, title }) => [id, title]);
   return [
     menu("type", "Sample type", types, type.name),

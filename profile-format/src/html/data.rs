@@ -1,12 +1,14 @@
 //! The JSON that the page reads.
 
+use profiled_spec::Kind;
 use serde_core::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{Report, stacks};
 use crate::frames::{Frames, line_numbers};
 use crate::json::{Object, Value};
 use crate::{
-    IndexSet, LabelValue, MemoryPoint, Profile, SAMPLES_LOST, escape, marks, names, origin, text,
+    IndexSet, LabelValue, MemoryPoint, Profile, SAMPLES_LOST, ValueType, escape, marks, names,
+    origin, text,
 };
 
 /// More points than a screen has pixels would only make the file larger.
@@ -59,9 +61,14 @@ impl Serialize for Card<'_> {
 impl Card<'_> {
     fn header(&self) -> Vec<(&'static str, Value)> {
         let profile = self.profile;
+        let kind = Kind::from_name(self.kind).filter(|kind| kind.is_profile());
         let types = profile.sample_types.iter();
         vec![
             ("kind", shown(self.kind)),
+            (
+                "title",
+                shown(kind.map_or(self.kind, |kind| kind.info().title)),
+            ),
             ("opensOn", profile.default_index().into()),
             ("started", profile.time_nanos.into()),
             ("duration", profile.duration_nanos.into()),
@@ -73,14 +80,17 @@ impl Card<'_> {
                 "comments",
                 profile.comments.iter().map(|it| shown(it)).collect(),
             ),
-            (
-                "types",
-                types
-                    .map(|it| vec![shown(&it.name), shown(&it.unit)])
-                    .collect(),
-            ),
+            ("types", types.map(sample_type).collect()),
         ]
     }
+}
+
+/// Its name, unit and title.
+fn sample_type(ValueType { name, unit }: &ValueType) -> Value {
+    let mut known = profiled_spec::profiles().flat_map(|(_, info)| info.sample_types);
+    let known = known.find(|it| it.name == &**name || it.go_name == Some(name));
+    let title = known.map_or(&**name, |it| it.title);
+    [name, unit, title].into_iter().map(shown).collect()
 }
 
 fn shown(text: &str) -> Value {

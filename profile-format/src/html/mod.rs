@@ -46,7 +46,7 @@ const MODULES: &[&str] = &[
 pub struct Report<'a> {
     /// The heading, usually the executable's name.
     pub title: &'a str,
-    /// Each profile with the name of its kind (`cpu`, `mem`, `lock`, `block`, `wall`, `threads`).
+    /// Each profile with the name of its kind, such as `cpu`.
     pub profiles: &'a [(&'a str, &'a Profile)],
     /// The `time` table.
     pub marks: &'a [MarkStats],
