@@ -3,6 +3,7 @@
 #![no_main]
 
 #[path = "../../profile-cli/src/input/decode/mod.rs"]
+#[allow(dead_code)]
 mod decode;
 
 use std::io::{self, Cursor};
@@ -10,7 +11,7 @@ use std::io::{self, Cursor};
 use profiled_format::{Profile, folded, html, pprof, svg, text, top};
 
 fn read(bytes: Vec<u8>) -> io::Result<Profile> {
-    decode::profile(Box::new(Cursor::new(bytes)), 1 << 16)
+    decode::profile(Box::new(Cursor::new(bytes)), Some(1 << 16))
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

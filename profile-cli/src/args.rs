@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueHint};
+use clap::{ArgMatches, Parser, Subcommand, ValueHint};
 
-use crate::input::{Input, Selection};
-use crate::output::Output;
+use crate::input::Input;
+use crate::output::{Destination, Format, Output};
+use crate::selection::Selection;
 
 /// Reads profiles: top tables, flame graphs, HTML reports, comparisons and merges.
 ///
@@ -29,9 +30,10 @@ pub struct Args {
     #[command(subcommand)]
     pub command: Command,
 
-    /// Refuse a download, or a gzipped input, that expands past this size
-    #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = size, display_order = 100)]
-    pub max_size: u64,
+    /// Refuse a download, or a gzipped input, that expands past this size [default: 256MiB, and for
+    /// a gzip about 100 times its own size]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size, display_order = 100)]
+    pub max_size: Option<u64>,
 }
 
 #[derive(Subcommand)]
@@ -115,6 +117,67 @@ Examples:
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+}
+
+impl Command {
+    /// All that the command is told to read, and where its result goes.
+    pub fn files(&self) -> (Vec<Input>, Destination) {
+        let for_profile =
+            |to: &Output, usual, name| Destination::for_profile(to.output.as_deref(), usual, name);
+        match self {
+            Command::Top(top) => {
+                let format = if top.json { Format::Json } else { Format::Text };
+                (
+                    top.selection.inputs.clone(),
+                    Destination::new(top.output.as_deref(), format),
+                )
+            }
+            Command::Flame { selection, output } => (
+                selection.inputs.clone(),
+                for_profile(output, Format::Svg, "flame.svg"),
+            ),
+            Command::Report { inputs, output, .. } => {
+                let path = output.output.as_deref();
+                (
+                    inputs.clone(),
+                    Destination::or_file(path, Format::Html, "report.html"),
+                )
+            }
+            Command::Diff(diff) => (
+                vec![diff.base.clone(), diff.new.clone()],
+                Destination::new(diff.output.as_deref(), Format::Svg),
+            ),
+            Command::Merge { selection, output } => (
+                selection.inputs.clone(),
+                for_profile(output, Format::Pprof, "merged.pprof"),
+            ),
+            Command::Symbolize {
+                input,
+                binaries,
+                output,
+            } => {
+                let binaries = binaries.iter().cloned().map(Input::File);
+                let inputs = [input.clone()].into_iter().chain(binaries).collect();
+                (
+                    inputs,
+                    for_profile(output, Format::Pprof, "symbolized.pprof"),
+                )
+            }
+            Command::Completions { .. } => (Vec::new(), Destination::new(None, Format::Text)),
+        }
+    }
+}
+
+/// Whether `-o FILE` comes before one of several inputs, where a wildcard may have supplied `FILE`.
+pub fn output_precedes_input(matches: &ArgMatches) -> bool {
+    let Some((_, matches)) = matches.subcommand() else {
+        return false;
+    };
+    let last_index = |name: &str| {
+        let id = matches.ids().find(|id| *id == name)?;
+        matches.indices_of(id.as_str())?.next_back()
+    };
+    last_index("output").is_some_and(|output| last_index("inputs") > Some(output))
 }
 
 #[derive(clap::Args)]

@@ -6,57 +6,53 @@ mod args;
 mod diff;
 mod error;
 mod input;
+mod kind;
 mod merge;
 mod output;
 mod report;
+mod selection;
+mod sum;
 mod symbolize;
 mod top;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use args::{Args, Command};
 use error::Error;
-use output::Format;
 
 fn main() -> ExitCode {
-    run(Args::parse()).unwrap_or_else(|error| {
+    let matches = Args::command().get_matches();
+    let args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    run(args, &matches).unwrap_or_else(|error| {
         output::say(&error.to_string());
         ExitCode::from(2)
     })
 }
 
-fn run(Args { command, max_size }: Args) -> Result<ExitCode, Error> {
+fn run(Args { command, max_size }: Args, matches: &ArgMatches) -> Result<ExitCode, Error> {
+    // The destination is checked first, since reading a URL can take a minute.
+    let (inputs, destination) = command.files();
+    destination.check(&inputs, args::output_precedes_input(matches))?;
     match command {
-        Command::Top(args) => top::run(&args, max_size)?,
-        Command::Flame { selection, output } => {
-            let profile = selection.read(max_size)?;
-            output.write_profile(&profile, &selection.inputs, Format::Svg, "flame.svg")?;
+        Command::Top(args) => top::run(&args, &destination, max_size)?,
+        Command::Flame { selection, .. } | Command::Merge { selection, .. } => {
+            destination.write_profile(&selection.read(max_size)?, &inputs[0])?;
         }
-        Command::Report {
-            inputs,
-            title,
-            output,
-        } => report::run(&inputs, title, &output, max_size)?,
-        Command::Diff(args) => return diff::run(&args, max_size),
-        Command::Merge { selection, output } => {
-            let profile = selection.read(max_size)?;
-            output.write_profile(&profile, &selection.inputs, Format::Pprof, "merged.pprof")?;
-        }
+        Command::Report { title, .. } => report::run(&inputs, title, &destination, max_size)?,
+        Command::Diff(args) => return diff::run(&args, &destination, max_size),
         Command::Symbolize {
-            input,
-            binaries,
-            output,
+            input, binaries, ..
         } => {
             let mut profile = input.read(max_size)?;
             symbolize::run(&mut profile, &input, &binaries)?;
-            output.write_profile(&profile, &[input], Format::Pprof, "symbolized.pprof")?;
+            destination.write_profile(&profile, &input)?;
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "profiled", &mut script);
-            output::print_bytes(&script)?;
+            destination.write(script)?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use profiled_format::frame_filter::{self, ProfilerCode};
 use profiled_format::frames::file_name;
-use profiled_format::{Builder, Line, Mapping, Profile, units};
+use profiled_format::{Builder, Line, Location, Mapping, Profile, units};
 use profiled_runtime::own_code;
 use profiled_symbols::{Frame, Source};
 
@@ -50,28 +50,33 @@ pub fn run(profile: &mut Profile, input: &Input, paths: &[PathBuf]) -> Result<()
         .collect::<Result<_, _>>()?;
     let mut functions = Builder::new(&[]);
     let mut complaints = Vec::new();
-    for (index, mapping) in (0..).zip(profile.mappings.clone()) {
-        let given = binaries.iter().find(|binary| binary.is_of(&mapping));
-        let unnamed = profile
-            .locations
-            .iter()
-            .any(|at| at.mapping == Some(index) && at.lines.is_empty());
+    let mut by_mapping: Vec<_> = profile.mappings.iter().map(|_| Vec::new()).collect();
+    for location in &mut profile.locations {
+        if let Some(index) = location.mapping {
+            by_mapping[index as usize].push(location);
+        }
+    }
+    let first_new = profile.functions.len() as u32;
+    for (mapping, locations) in profile.mappings.iter_mut().zip(by_mapping) {
+        let (file, is_executable) = (mapping.file.clone(), *mapping == executable);
+        let given = binaries.iter().find(|binary| binary.is_of(mapping));
+        let unnamed = locations.iter().any(|at| at.lines.is_empty());
         let path = match given {
             Some(binary) => binary.path,
             None if unnamed && mapping.file.starts_with('/') && !mapping.build_id.is_empty() => {
-                Path::new(&*mapping.file)
+                Path::new(&*file)
             }
             None => continue,
         };
-        let complaint = match name_locations(profile, index, path, &mut functions) {
-            Err(cause) if given.is_some() || (binaries.is_empty() && mapping == executable) => {
+        let complaint = match name_locations(mapping, locations, path, &mut functions, first_new) {
+            Err(cause) if given.is_some() || (binaries.is_empty() && is_executable) => {
                 return Err(Error::new(
                     path.display(),
                     format!("{cause}; give the binary that was profiled"),
                 ));
             }
             Err(cause) => cause.to_string(),
-            Ok(false) if given.is_some() || mapping == executable => {
+            Ok(false) if given.is_some() || is_executable => {
                 "it is stripped; give its debug file or an unstripped copy".into()
             }
             Ok(_) if mapping.build_id.is_empty() => {
@@ -114,19 +119,14 @@ fn identify<'a>(path: &'a Path, mappings: &[Mapping]) -> Result<Binary<'a>, Erro
 }
 
 /// Gives lines to the locations of one mapping, and tells whether `path` has a symbol table. The
-/// lines point past the profile's functions, into `functions`.
+/// lines point into `functions`, whose indices count from `first_new`.
 fn name_locations(
-    profile: &mut Profile,
-    index: u32,
+    mapping: &mut Mapping,
+    locations: Vec<&mut Location>,
     path: &Path,
     functions: &mut Builder,
+    first_new: u32,
 ) -> Result<bool, profiled_symbols::Error> {
-    let mapping = &mut profile.mappings[index as usize];
-    let locations: Vec<_> = profile
-        .locations
-        .iter_mut()
-        .filter(|location| location.mapping == Some(index))
-        .collect();
     let offset_of = |address: u64| {
         address
             .wrapping_sub(mapping.start)
@@ -138,8 +138,7 @@ fn name_locations(
         .collect();
     let symbols = profiled_symbols::symbolize(Source::File(path), &mapping.build_id, &offsets)?;
     let mut line = |frame: &Frame| Line {
-        function: profile.functions.len() as u32
-            + functions.function(&frame.name, &frame.mangled, &frame.file),
+        function: first_new + functions.function(&frame.name, &frame.mangled, &frame.file),
         line: frame.line,
     };
     for (location, frames) in locations.into_iter().zip(&symbols.frames) {

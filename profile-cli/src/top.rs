@@ -8,9 +8,14 @@ use profiled_format::top::{self, Top};
 use profiled_format::{ValueType, text, units};
 
 use crate::error::Error;
+use crate::output::Destination;
 use crate::{args, output};
 
-pub fn run(args: &args::Top, max_size: u64) -> Result<(), Error> {
+pub fn run(
+    args: &args::Top,
+    destination: &Destination,
+    max_size: Option<u64>,
+) -> Result<(), Error> {
     let profile = args.selection.read(max_size)?;
     let index = profile.default_index();
     let sample_type = &profile.sample_types[index];
@@ -45,13 +50,7 @@ pub fn run(args: &args::Top, max_size: u64) -> Result<(), Error> {
         }
         text
     };
-    match &args.output {
-        Some(path) => output::save(
-            path,
-            anstream::adapter::strip_str(&text).to_string().as_bytes(),
-        ),
-        None => output::print(&text),
-    }
+    destination.print(&text)
 }
 
 fn json(top: &Top, sample_type: &ValueType, limit: usize) -> String {

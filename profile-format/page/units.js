@@ -24,6 +24,7 @@ export function amount(value, unit) {
   const scale = NANOSECONDS_IN.get(unit?.toLowerCase());
   if (scale) return scaled(value * scale, 1000, ["ns", "µs", "ms", "s"]);
   if (unit?.toLowerCase() === "bytes") return scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+  if (unit === "billionths") return String(value / 1e9);
   return value.toLocaleString("en-US");
 }
 

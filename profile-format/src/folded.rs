@@ -1,6 +1,6 @@
 //! Writes folded stacks: `root;caller;leaf 12`.
 
-use std::fmt::Write;
+use std::io::{self, Write};
 
 use crate::frames::Frames;
 use crate::{Profile, Sample, escape};
@@ -9,6 +9,13 @@ use crate::{Profile, Sample, escape};
 ///
 /// The format has no escapes, so a `;` within a name, as in `[u8; 4]`, becomes `:`.
 pub fn write(profile: &Profile, index: usize) -> String {
+    let mut out = Vec::new();
+    stream(profile, index, &mut out).expect("writing to memory does not fail");
+    String::from_utf8(out).expect("names are UTF-8")
+}
+
+/// The same in many small writes. The text can be hundreds of times the size of the profile.
+pub fn stream(profile: &Profile, index: usize, out: &mut impl Write) -> io::Result<()> {
     let frames = Frames::of(profile);
     let names: Vec<String> = frames
         .names
@@ -33,7 +40,6 @@ pub fn write(profile: &Profile, index: usize) -> String {
     };
     let mut samples: Vec<_> = profile.samples.iter().collect();
     samples.sort_unstable_by(order);
-    let mut out = String::new();
     for same in samples.chunk_by(|a, b| order(a, b).is_eq()) {
         let sum = same.iter().fold(0_i64, |sum, sample| {
             sum.saturating_add(sample.values[index])
@@ -45,12 +51,12 @@ pub fn write(profile: &Profile, index: usize) -> String {
             .along(same[0].stack)
             .rev()
             .map(|name| &*names[name as usize]);
-        out.push_str(path.next().unwrap_or("<unknown>"));
+        out.write_all(path.next().unwrap_or("<unknown>").as_bytes())?;
         for name in path {
-            out.push(';');
-            out.push_str(name);
+            out.write_all(b";")?;
+            out.write_all(name.as_bytes())?;
         }
-        let _ = writeln!(out, " {sum}");
+        writeln!(out, " {sum}")?;
     }
-    out
+    Ok(())
 }

@@ -43,6 +43,9 @@ pub const SAMPLES_TAKEN: &str = "samples taken: ";
 /// Opens the comment that says how many samples could not be recorded.
 pub const SAMPLES_LOST: &str = "samples lost: ";
 
+/// Opens the comment that names a profile's kind, where its sample types don't tell it.
+pub const KIND: &str = "kind: ";
+
 /// A quantity and its unit, such as `cpu` in `nanoseconds`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ValueType {

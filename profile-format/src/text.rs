@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use profiled_spec::SampleType;
+
 use crate::frames::{Frames, line_numbers};
 use crate::{Label, LabelValue, Profile, escape, top, units};
 
@@ -42,11 +44,40 @@ pub fn heading(profile: &Profile, index: usize, total: i64) -> String {
 }
 
 /// Whether each sample is a thread as it stood, not a share of some cost.
-pub(crate) fn lists_threads(profile: &Profile) -> bool {
-    profile
-        .sample_type("threads")
-        .or(profile.sample_type("goroutine"))
-        .is_some()
+pub fn lists_threads(profile: &Profile) -> bool {
+    let SampleType { name, go_name, .. } = SampleType::THREADS;
+    let mut names = go_name.into_iter().chain([name]);
+    names.any(|name| profile.sample_type(name).is_some())
+}
+
+/// About how many bytes it takes to spell out every stack: its names, and in a list of threads its
+/// files and labels too.
+pub fn size_of_stacks(profile: &Profile) -> u64 {
+    /// What a list of threads puts around a frame or a label.
+    const LAYOUT: usize = 20;
+    let (frames, is_list) = (Frames::of(profile), lists_threads(profile));
+    let of_frame = |&name: &u32| {
+        let around = if is_list {
+            frames.file(name).len() + LAYOUT
+        } else {
+            1
+        };
+        (frames.names[name as usize].len() + around) as u64
+    };
+    let of_label = |label: &Label| (label.key.len() + label_value(label).len() + LAYOUT) as u64;
+    let locations = 0..profile.locations.len() as u32;
+    let locations: Vec<u64> = locations
+        .map(|at| frames.at(at).iter().map(of_frame).sum())
+        .collect();
+    let sets = profile.label_sets.iter();
+    let sets: Vec<u64> = sets
+        .map(|set| set.iter().filter(|_| is_list).map(of_label).sum())
+        .collect();
+    let sizes = profile.samples.iter().flat_map(|sample| {
+        let stack = sample.stack.iter().map(|&at| locations[at as usize]);
+        stack.chain([sets[sample.labels as usize]])
+    });
+    sizes.fold(0, u64::saturating_add)
 }
 
 /// A label's value, a number in its unit.

@@ -1,11 +1,15 @@
 //! Numbers for reading.
 
+/// The unit of weights that have fractions, which are shown as such.
+pub const BILLIONTHS: &str = "billionths";
+
 /// `value` in a pprof `unit`, such as `1.25 s`, `3.50 MiB` or `1,024`.
 pub fn format(value: i64, unit: &str) -> String {
     let size = value.unsigned_abs();
     let text = match nanoseconds_in(unit) {
         Some(scale) => duration(size.saturating_mul(scale)),
         None if unit.eq_ignore_ascii_case("bytes") => bytes(size),
+        None if unit == BILLIONTHS => (size as f64 / 1e9).to_string(),
         None => count(size),
     };
     if value < 0 { format!("-{text}") } else { text }

@@ -9,8 +9,9 @@ use std::process::ExitCode;
 use profiled_format::{Profile, Sample, Samples, Text, svg};
 
 use crate::error::Error;
-use crate::merge::{self, Sum};
-use crate::{args, input, output};
+use crate::output::{self, Destination};
+use crate::sum::{self, Sum};
+use crate::{args, selection};
 use noise::{Cost, Costs};
 use wording::{conclude, heading, table};
 
@@ -29,10 +30,14 @@ impl Change {
     }
 }
 
-pub fn run(args: &args::Diff, max_size: u64) -> Result<ExitCode, Error> {
+pub fn run(
+    args: &args::Diff,
+    destination: &Destination,
+    max_size: Option<u64>,
+) -> Result<ExitCode, Error> {
     let (base, new) = (args.base.read(max_size)?, args.new.read(max_size)?);
     let index = match &args.sample {
-        Some(name) => input::sample_type(&new, name, &args.new)?,
+        Some(name) => selection::sample_type(&new, name, &args.new)?,
         None => new.default_index(),
     };
     let sample_type = &new.sample_types[index];
@@ -42,7 +47,7 @@ pub fn run(args: &args::Diff, max_size: u64) -> Result<ExitCode, Error> {
         .position(|other| other == sample_type)
         .ok_or_else(|| {
             let [own, wanted] =
-                [&base.sample_types, &new.sample_types[index..=index]].map(merge::type_names);
+                [&base.sample_types, &new.sample_types[index..=index]].map(sum::type_names);
             Error::new(
                 &args.base,
                 format!(
@@ -72,16 +77,12 @@ pub fn run(args: &args::Diff, max_size: u64) -> Result<ExitCode, Error> {
             &sample_type.unit,
         )
     });
-    if let Some(path) = &args.output {
+    if args.output.is_some() {
         let title = format!("{} → {}", args.base, args.new);
         let both = side_by_side([(base, base_index, scale), (new, index, 1.0)]);
-        output::save(path, svg::write_difference(&both, 0, 1, &title).as_bytes())?;
+        destination.write(svg::write_difference(&both, 0, 1, &title))?;
     }
-    if args
-        .output
-        .as_ref()
-        .is_none_or(|path| path.as_os_str() != "-")
-    {
+    if args.output.is_none() || !destination.is_stdout() {
         output::print(&text)?;
     }
     Ok(status.into())

@@ -1,7 +1,6 @@
 //! Opens a file, standard input or a URL, and reads the profile in it whatever its format.
 
 mod decode;
-mod selection;
 mod url;
 
 use std::ffi::OsString;
@@ -15,7 +14,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use profiled_format::{Profile, escape, frames};
 
 use crate::error::Error;
-pub use selection::{Selection, sample_type};
+pub use decode::{Content, content};
 
 /// Where a profile comes from.
 #[derive(Clone)]
@@ -58,7 +57,7 @@ impl Display for Input {
 
 impl Input {
     /// The profile. `max_size` bounds what is downloaded or decompressed.
-    pub fn read(&self, max_size: u64) -> Result<Profile, Error> {
+    pub fn read(&self, max_size: Option<u64>) -> Result<Profile, Error> {
         let mut only = Profile::default();
         read_each(std::slice::from_ref(self), max_size, |_, profile| {
             only = profile;
@@ -79,11 +78,14 @@ impl Input {
         frames::file_name(&path).to_owned()
     }
 
-    fn decode(&self, max_size: u64) -> io::Result<Profile> {
+    fn decode(&self, max_size: Option<u64>) -> io::Result<Profile> {
         let reader: Box<dyn Read> = match self {
             Input::File(path) => Box::new(File::open(path)?),
             Input::Stdin => Box::new(io::stdin()),
-            Input::Url(url) => Box::new(decode::limited(url::open(url)?, max_size)),
+            Input::Url(url) => {
+                let max_size = max_size.unwrap_or(decode::DEFAULT_MAX_SIZE);
+                Box::new(decode::limited(url::open(url)?, max_size))
+            }
         };
         decode::profile(reader, max_size)
     }
@@ -92,7 +94,7 @@ impl Input {
 /// Reads one input after another, showing progress if standard error is a terminal.
 pub fn read_each(
     inputs: &[Input],
-    max_size: u64,
+    max_size: Option<u64>,
     mut take: impl FnMut(&Input, Profile) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let template = if inputs.len() > 1 {

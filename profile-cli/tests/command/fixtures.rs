@@ -1,6 +1,9 @@
 //! Profiles to run the command on.
 
+use std::io::Write;
+
 use fastrand::Rng;
+use flate2::{Compression, write::GzEncoder};
 use profiled_format::{Builder, Label, Line, Mapping, Profile};
 
 pub const HOSTILE: [&str; 3] = [
@@ -130,4 +133,36 @@ pub fn large(count: usize) -> Profile {
         );
     }
     builder.finish()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
+}
+
+/// One wait of 1,000 ns, as `lock` and `block` both record it.
+pub fn waits(comments: &[&str]) -> Profile {
+    let mut builder = Builder::new(&[("contentions", "count"), ("delay", "nanoseconds")]);
+    let stack = [builder.named_location("app::hold")];
+    builder.sample(&stack, &[1, 1000], Builder::NO_LABELS);
+    Profile {
+        comments: comments.iter().map(|&it| it.into()).collect(),
+        ..builder.finish()
+    }
+}
+
+/// 500 bytes allocated and 10 live, by a process whose executable is loaded at `start`.
+pub fn heap(opens_on: &str, start: u64) -> Profile {
+    let mut builder = Builder::new(&[("alloc_space", "bytes"), ("inuse_space", "bytes")]);
+    builder.mapping(Mapping {
+        start,
+        ..Mapping::default()
+    });
+    let stack = [builder.named_location("app::grow")];
+    builder.sample(&stack, &[500, 10], Builder::NO_LABELS);
+    Profile {
+        default_sample_type: Some(opens_on.into()),
+        ..builder.finish()
+    }
 }

@@ -1,40 +1,15 @@
 //! Every way in, and inputs that must be refused.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Read;
 use std::net::TcpListener;
 use std::thread;
 
-use flate2::{Compression, write::GzEncoder};
-use profiled_format::pprof;
+use profiled_format::timeline::{Syntax, Timeline};
+use profiled_format::{marks, pprof};
 
-use crate::fixtures::{cpu, tangled};
+use crate::fixtures::{cpu, gzip, tangled};
+use crate::server::serve;
 use crate::shell::Shell;
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
-    gzip.write_all(bytes).unwrap();
-    gzip.finish().unwrap()
-}
-
-/// The address of a server that answers one request.
-fn serve(status: &'static str, body: Vec<u8>) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    thread::spawn(move || {
-        let (mut client, _) = listener.accept().unwrap();
-        BufReader::new(&client)
-            .lines()
-            .find(|line| line.as_ref().unwrap().is_empty());
-        write!(
-            client,
-            "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n",
-            body.len()
-        )
-        .unwrap();
-        let _ = client.write_all(&body);
-    });
-    address
-}
 
 #[test]
 fn every_way_in_gives_the_same_profile() {
@@ -65,52 +40,12 @@ fn a_server_that_refuses_is_quoted_without_the_password() {
 }
 
 #[test]
-fn folded_stacks_read_the_same_however_they_were_saved() {
-    let shell = Shell::new();
-    let plain = "main;a b;é 3\nmain;a bc 4\nmain;a b 5\nmain 1\n";
-    let rows = [("a b", 5, 8), ("a bc", 4, 4), ("main", 1, 13), ("é", 3, 3)];
-    let expected = (
-        13,
-        rows.map(|(name, flat, cum)| (name.into(), flat, cum))
-            .into(),
-    );
-    for bytes in [
-        plain.into(),
-        plain.replace('\n', "\r\n").into(),
-        plain.replace('\n', "\r").into(),
-        format!("\u{feff}# a title\n\n{plain}").into(),
-        format!("\u{feff}{plain}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect(),
-        " main ; a b;é\t3.0 \nmain;;a bc;  4\nmain;a b 2\nmain;a b 3\nmain 1".into(),
-        gzip(plain.as_bytes()),
-    ] {
-        shell.write("a", &bytes);
-        assert_eq!(
-            shell.top("a"),
-            expected,
-            "{}",
-            String::from_utf8_lossy(&bytes)
-        );
-    }
-}
-
-#[test]
-fn long_folded_input_matches_the_profile_it_was_written_from() {
-    let shell = Shell::new();
-    shell.save("a", &crate::fixtures::large(500));
-    shell.ok("merge a -o a.folded");
-    assert_eq!(shell.top("a.folded"), shell.top("a"));
-}
-
-#[test]
 fn unusable_files_get_one_line_with_the_cause() {
     let shell = Shell::new();
     let (zipped, raw) = (pprof::write(&tangled(1, 0)), pprof::encode(&tangled(1, 0)));
     let valid = pprof::encode(&cpu(&[("main", "main", 1)]));
     let with = |field: &[u8]| [&valid, field].concat();
-    let cases: [(&[u8], &str); 18] = [
+    let cases: [(&[u8], &str); 19] = [
         (b"", "empty"),
         (&gzip(b""), "empty"),
         (b"\n \n", "no stacks"),
@@ -123,7 +58,11 @@ fn unusable_files_get_one_line_with_the_cause() {
             b"main 1\r\nmain;work 1,234\r\n",
             "line 2 ends in `main;work 1,234`",
         ),
-        (b"main 1.000\n", "line 1"),
+        (
+            b"main 12\nmain;work 1.000\n",
+            "line 2 ends in `main;work 1.000`, whose point",
+        ),
+        (b"1\n2\n", "no stacks"),
         (b"main 1 2\nmain;work 3 4\n", "two numbers"),
         (&with(b"\x12\x06\x08\x63\x10\x01\x10\x01"), "location 99"),
         (&with(b"\x2a\x04\x08\x02\x10\x63"), "string 99"),
@@ -151,6 +90,47 @@ fn unusable_files_get_one_line_with_the_cause() {
 }
 
 #[test]
+fn a_file_of_another_sort_is_named_for_what_it_is() {
+    let shell = Shell::new();
+    shell.save("cpu", &cpu(&[("main", "main", 1)]));
+    for (file, syntax) in [("trace", Syntax::Perfetto), ("json", Syntax::Chrome)] {
+        let mut timeline = Timeline::new(syntax, 70, "app", |_| "mark");
+        let opening = timeline.segment(0);
+        timeline.thread(70, "main");
+        shell.write(
+            file,
+            [&opening, &timeline.bytes()[..], syntax.ending()].concat(),
+        );
+    }
+    shell.write("trace.gz", gzip(shell.read("json").as_bytes()));
+    for command in ["report", "flame", "top"] {
+        shell.ok(&format!("{command} cpu -o {command}"));
+    }
+    shell.write("perf.data", b"PERFILE2h\0\0\0\0\0\0\0");
+    shell.write(
+        "perf.txt",
+        "app 7 9.5:  250000 cpu-clock: \n\t    55d0 main+0x1 (/bin/app)\n",
+    );
+    shell.write("marks", marks::json(&[]));
+    shell.write("debug", "goroutine profile: total 5\n1 @ 0x43\n");
+    for (file, what) in [
+        ("trace", "a trace"),
+        ("json", "a trace"),
+        ("trace.gz", "a trace"),
+        ("report", "an HTML report"),
+        ("flame", "a flame graph"),
+        ("top", "a table of functions"),
+        ("perf.data", "a perf.data file"),
+        ("perf.txt", "the output of `perf script`"),
+        ("marks", "a table of marks"),
+        ("debug", "a profile as text"),
+        (env!("CARGO_BIN_EXE_profiled"), "an executable"),
+    ] {
+        shell.refuses(&format!("top {file}"), &[&format!("it is {what}")]);
+    }
+}
+
+#[test]
 fn a_gzip_that_expands_too_far_is_refused() {
     let shell = Shell::new();
     // Gzip members may follow one another: each of these files expands to 4 GiB.
@@ -171,7 +151,10 @@ fn a_gzip_that_expands_too_far_is_refused() {
 fn a_line_without_end_is_refused() {
     let shell = Shell::new();
     shell.write("line", gzip(&[b'a'; 1 << 20]).repeat(17));
-    shell.refuses("top line", &["line: ", "limit of 16,777,216 bytes"]);
+    shell.refuses(
+        "top line --max-size 1GiB",
+        &["line: ", "limit of 16,777,216 bytes"],
+    );
 }
 
 #[test]

@@ -5,11 +5,17 @@
 mod diff;
 mod fixtures;
 mod flame;
+mod folded;
 mod input;
 mod manual;
+#[cfg(target_os = "linux")]
+mod memory;
 mod merge;
+mod output;
+mod proxy;
 #[cfg(target_os = "linux")]
 mod recorded;
 mod report;
+mod server;
 mod shell;
 mod top;

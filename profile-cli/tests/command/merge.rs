@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::fixtures::{cpu, tangled};
+use crate::fixtures::{cpu, heap, tangled, waits};
 use crate::shell::{Shell, go_top};
 
 #[test]
@@ -63,11 +63,54 @@ fn a_failure_leaves_the_output_as_it_was() {
     let shell = Shell::new();
     shell.save("cpu", &cpu(&[("main", "main", 3)]));
     shell.save("heap", &tangled(1, 0));
-    shell.write("sum", "before");
+    shell.write("sum.pprof", "before");
     shell.refuses(
-        "merge cpu heap -o sum",
+        "merge cpu heap -o sum.pprof",
         &["heap:", "alloc_space/bytes", "cpu/nanoseconds"],
     );
-    assert_eq!(shell.read("sum"), "before");
-    shell.refuses("merge cpu -o sum/inside", &["can't write sum/inside"]);
+    assert_eq!(shell.read("sum.pprof"), "before");
+    shell.refuses("merge cpu -o cpu/inside", &["can't write cpu/inside"]);
+}
+
+#[test]
+fn lock_and_block_are_summed_only_when_asked() {
+    let shell = Shell::new();
+    for name in [
+        "app_profile_lock.pprof",
+        "mutex.pb.gz",
+        "block.pb.gz",
+        "unnamed",
+    ] {
+        shell.save(name, &waits(&[]));
+    }
+    shell.save("renamed_lock", &waits(&["kind: block"]));
+    shell.ok("merge app_profile_lock.pprof unnamed mutex.pb.gz -o sum");
+    for inputs in [
+        "unnamed mutex.pb.gz block.pb.gz",
+        "sum block.pb.gz",
+        "mutex.pb.gz renamed_lock",
+    ] {
+        shell.refuses(
+            &format!("merge {inputs}"),
+            &["is a `block`", "is a `lock`", "--mix"],
+        );
+    }
+    assert_eq!(shell.top("mutex.pb.gz block.pb.gz --mix").0, 2000);
+    assert_eq!(
+        shell.cards("renamed_lock sum block.pb.gz"),
+        ["lock 3000", "block 2000"]
+    );
+}
+
+#[test]
+fn heap_and_allocs_of_one_process_are_summed_only_when_asked() {
+    let shell = Shell::new();
+    shell.save("a", &heap("inuse_space", 0x1000));
+    shell.save("b", &heap("alloc_space", 0x1000));
+    shell.save("elsewhere", &heap("alloc_space", 0x9000));
+    shell.refuses("merge a b", &["`allocs`", "`heap`", "twice"]);
+    for inputs in ["a a", "a elsewhere", "a b --mix"] {
+        assert_eq!(shell.top(inputs).0, 20, "{inputs}");
+    }
+    assert_eq!(shell.cards("a b"), ["mem 10", "mem 500"]);
 }

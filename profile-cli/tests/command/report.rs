@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use profiled_format::{Builder, Label, MarkStats, MemoryPoint, Profile, html};
 
-use crate::fixtures::{HOSTILE, cpu, large, tangled};
+use crate::fixtures::{HOSTILE, cpu, large, tangled, waits};
 use crate::shell::Shell;
 
 const BROWSER_TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser");
@@ -124,10 +124,7 @@ fn the_page_works() {
 #[test]
 fn a_profile_converted_to_html_is_its_report() {
     let shell = Shell::new();
-    let mut waits = Builder::new(&[("contentions", "count"), ("delay", "nanoseconds")]);
-    let stack = [waits.named_location("app::hold")];
-    waits.sample(&stack, &[1, 1000], Builder::NO_LABELS);
-    shell.save("lock.pprof", &waits.finish());
+    shell.save("lock.pprof", &waits(&["kind: lock"]));
     shell.ok("merge lock.pprof -o lock.html");
     assert!(shell.read("lock.html") == shell.ok("report lock.pprof"));
 }

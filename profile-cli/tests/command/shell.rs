@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
 use profiled_format::{Profile, pprof};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -46,7 +48,7 @@ impl Shell {
         command
             .current_dir(self.0.path())
             .env_remove("CLICOLOR_FORCE")
-            .env("NO_PROXY", "*");
+            .env("no_proxy", "*");
         for word in line.split(' ') {
             match word.strip_prefix('<') {
                 Some(file) => command.stdin(File::open(self.path(file)).unwrap()),
@@ -97,6 +99,35 @@ impl Shell {
             "`{line}` should say {words:?}: {stderr}"
         );
         stderr
+    }
+
+    /// The kind and the total of each card in the report of these inputs.
+    #[track_caller]
+    pub fn cards(&self, inputs: &str) -> Vec<String> {
+        let page = self.ok(&format!("report {inputs}"));
+        let (_, rest) = page
+            .split_once(r#"<script id="data" type="text/plain">"#)
+            .unwrap();
+        let zipped = BASE64_STANDARD
+            .decode(rest.split('<').next().unwrap())
+            .unwrap();
+        let data: Value = serde_json::from_reader(GzDecoder::new(&zipped[..])).unwrap();
+        let card = |card: &Value| {
+            let values = &card["values"][card["opensOn"].as_u64().unwrap() as usize];
+            let total: i64 = values
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter_map(Value::as_i64)
+                .sum();
+            format!("{} {total}", card["kind"].as_str().unwrap())
+        };
+        data["profiles"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(card)
+            .collect()
     }
 
     /// The total and the rows, by name, of `top --json` with these arguments.

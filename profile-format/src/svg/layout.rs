@@ -3,13 +3,19 @@
 //! Samples are split by their frame at each depth in turn, and a group too narrow to see is split
 //! no further, so the whole call tree is never built.
 
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::Profile;
 use crate::frames::Frames;
 
 /// The share of the whole below which a box is left out.
-const NARROWEST: f64 = 1e-4;
+const MIN_WIDTH: f64 = 1e-4;
+/// The size of file at which the narrowest boxes are left out too. No browser opens a larger one.
+const MAX_BYTES: usize = 32 << 20;
+/// What a box takes in the file beside its name, which it has twice.
+const BOX_BYTES: usize = 200;
 
 /// One box. `start` and `width` are shares of the whole.
 pub(super) struct Span {
@@ -21,6 +27,40 @@ pub(super) struct Span {
     /// The sum of each of the two columns.
     pub sums: [i64; 2],
 }
+
+/// The boxes, callers before callees.
+pub(super) struct Layout {
+    pub spans: Vec<Span>,
+    /// The width of the widest box that there was no room for.
+    pub cut_at: Option<f64>,
+}
+
+/// A box whose samples are still to be split. The widest comes first.
+struct Pending {
+    span: Span,
+    cursors: Range<usize>,
+}
+
+impl Ord for Pending {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let widths = self.span.width.total_cmp(&other.span.width);
+        widths.then(self.cursors.start.cmp(&other.cursors.start))
+    }
+}
+
+impl PartialOrd for Pending {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Pending {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Pending {}
 
 /// A sample, and how far from its root the splitting has come.
 struct Cursor<'a> {
@@ -41,13 +81,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The boxes, callers before callees, as wide as the sizes of one or two sample types together.
+/// Boxes as wide as the sizes of one or two sample types together.
 pub(super) fn spans(
     profile: &Profile,
     frames: &Frames,
     index: usize,
     base: Option<usize>,
-) -> Vec<Span> {
+) -> Layout {
     let cursors = profile.samples.iter().map(|sample| Cursor {
         locations: sample.stack,
         inlined: &[],
@@ -66,10 +106,28 @@ pub(super) fn spans(
         width: 1.0,
         sums,
     };
-    let mut pending = vec![(root, 0..cursors.len())];
+    let mut pending = BinaryHeap::from([Pending {
+        span: root,
+        cursors: 0..cursors.len(),
+    }]);
     let mut spans = Vec::new();
-    while let Some((parent, range)) = pending.pop() {
-        let mut children: Vec<(Span, Range<usize>)> = Vec::new();
+    let mut bytes = 0;
+    while let Some(Pending {
+        span: parent,
+        cursors: range,
+    }) = pending.pop()
+    {
+        bytes += BOX_BYTES
+            + 2 * parent
+                .name
+                .map_or(0, |name| frames.names[name as usize].len());
+        if bytes > MAX_BYTES {
+            return Layout {
+                spans,
+                cut_at: Some(parent.width),
+            };
+        }
+        let mut children = Vec::new();
         let mut end = range.start;
         let group = &mut cursors[range];
         group.iter_mut().for_each(|cursor| cursor.descend(frames));
@@ -78,7 +136,7 @@ pub(super) fn spans(
             end += run.len();
             let (sums, weight) = sum(run);
             let (name, width) = (run[0].name, weight / whole);
-            if name.is_some() && width >= NARROWEST {
+            if name.is_some() && width >= MIN_WIDTH {
                 let span = Span {
                     name,
                     depth: parent.depth + 1,
@@ -86,19 +144,23 @@ pub(super) fn spans(
                     width,
                     sums,
                 };
-                children.push((span, end - run.len()..end));
+                let cursors = end - run.len()..end;
+                children.push(Pending { span, cursors });
             }
         }
-        children.sort_by(|a, b| b.0.width.total_cmp(&a.0.width));
+        children.sort_by(|a, b| b.span.width.total_cmp(&a.span.width));
         let mut start = parent.start;
-        for (child, _) in &mut children {
+        for Pending { span: child, .. } in &mut children {
             child.start = start;
             start += child.width;
         }
-        pending.append(&mut children);
+        pending.extend(children);
         spans.push(parent);
     }
-    spans
+    Layout {
+        spans,
+        cut_at: None,
+    }
 }
 
 fn sum(cursors: &[Cursor<'_>]) -> ([i64; 2], f64) {

@@ -5,7 +5,7 @@ mod layout;
 use std::borrow::Cow;
 use std::fmt::{self, Display, Write};
 
-use layout::Span;
+use layout::{Layout, Span};
 
 use crate::frames::Frames;
 use crate::{Profile, escape, names, units};
@@ -29,7 +29,7 @@ pub fn write_difference(profile: &Profile, base: usize, index: usize, title: &st
 fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> String {
     let frames = Frames::of(profile);
     let roles = frames.roles(profile);
-    let spans = layout::spans(profile, &frames, index, base);
+    let Layout { spans, cut_at } = layout::spans(profile, &frames, index, base);
     let sample_type = &profile.sample_types[index];
     let amount = |value| units::format(value, &sample_type.unit);
     let height = HEADING + ROW * spans.iter().fold(0, |rows, span| rows.max(span.depth + 1)) + 10;
@@ -37,6 +37,13 @@ fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> St
         Some(_) => "red grew, blue shrank",
         None => "orange: own code, blue: dependencies, green: std, grey: system",
     };
+    let cut = cut_at.map(|it| {
+        format!(
+            " · too large: frames of {} and less are left out",
+            Percent::<2>(it)
+        )
+    });
+    let cut = cut.unwrap_or_default();
     let (title, measure) = (escape::markup(title), escape::markup(&sample_type.name));
     let mut out = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="1200" height="{height}">
@@ -45,7 +52,7 @@ fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> St
 {STYLE}</style>
 <rect width="100%" height="100%" fill="white"/>
 <text id="title" x="10" y="22">{title}</text>
-<text id="legend" x="10" y="41">{measure} · {legend}</text>
+<text id="legend" x="10" y="41">{measure} · {legend}{cut}</text>
 <text id="search" x="99%" y="41"/>
 <g id="frames">
 "#

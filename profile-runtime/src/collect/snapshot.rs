@@ -2,7 +2,9 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use profiled_format::{MarkStats, MemoryPoint, Profile, SAMPLES_LOST, SAMPLES_TAKEN, ValueType};
+use profiled_format::{
+    KIND, MarkStats, MemoryPoint, Profile, SAMPLES_LOST, SAMPLES_TAKEN, ValueType,
+};
 use profiled_spec::{Kind, Period};
 
 use super::profile;
@@ -48,6 +50,9 @@ impl Snapshot {
                 .filter(|_| kind == Kind::Cpu)
                 .map(|it| format!("engine: {it}")),
         );
+        let mut alike =
+            profiled_spec::profiles().filter(|it| it.1.sample_types == info.sample_types);
+        comments.extend(alike.nth(1).map(|_| format!("{KIND}{kind}")));
         let rows = match self.filters.iter().find(|it| it.0 == kind) {
             Some((_, filter)) => filter(&rows.rows, &mut comments),
             None => rows.rows.iter().collect(),

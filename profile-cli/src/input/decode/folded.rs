@@ -6,7 +6,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use profiled_format::{Builder, Profile};
 use rustc_hash::FxHashMap;
 
-use super::{BUFFER, MAX_ENTRIES, MAX_RECORD, MAX_SAMPLES, check_count, invalid};
+use super::weights::{self, Spelling};
+use super::{BUFFER, HEAD, MAX_DEPTH, MAX_ENTRIES, MAX_RECORD, MAX_SAMPLES, check_count, invalid};
 
 pub fn read(reader: impl Read) -> io::Result<Profile> {
     let mut text = DecodeReaderBytesBuilder::new()
@@ -36,6 +37,30 @@ pub fn read(reader: impl Read) -> io::Result<Profile> {
     stacks.finish()
 }
 
+/// Whether the whole lines of `head`, the start of a file, are all folded stacks.
+pub fn starts_with_stacks(head: &[u8]) -> bool {
+    let mut lines: Vec<&[u8]> = head.split(|byte| b"\n\r".contains(byte)).collect();
+    if head.len() == HEAD as usize {
+        lines.pop();
+    }
+    lines.retain(|line| !is_skipped(line.trim_ascii()));
+    !lines.is_empty()
+        && lines
+            .iter()
+            .all(|line| weights::split(line.trim_ascii()).is_some())
+}
+
+fn is_skipped(line: &[u8]) -> bool {
+    line.is_empty() || line == b"#" || line.starts_with(b"# ")
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    location: u32,
+    /// Where it ends in its stack's text.
+    end: usize,
+}
+
 struct Stacks {
     builder: Builder,
     locations: FxHashMap<Box<[u8]>, u32>,
@@ -44,10 +69,15 @@ struct Stacks {
     samples: usize,
     /// How many stacks have a second number before their count.
     paired: usize,
-    /// The last stack's text, and for each frame from the root its location and where it ends.
-    /// Neighbouring lines mostly share their start, which then needs no look-ups.
+    /// The rows whose weights have a fraction, each with that fraction.
+    fractions: Vec<(usize, f64)>,
+    /// The complaint about the first weight such as `1.234`, and whether another settles its meaning.
+    ambiguity: Option<io::Error>,
+    has_decimals: bool,
+    /// The start of the last stack's text, and that stack's frames from the root. Neighbouring lines
+    /// mostly share their start, which then needs no look-ups.
     previous: Vec<u8>,
-    path: Vec<(u32, usize)>,
+    path: Vec<Frame>,
     leaf_first: Vec<u32>,
 }
 
@@ -60,6 +90,9 @@ impl Stacks {
             after_return: false,
             samples: 0,
             paired: 0,
+            fractions: Vec::new(),
+            ambiguity: None,
+            has_decimals: false,
             previous: Vec::new(),
             path: Vec::new(),
             leaf_first: Vec::new(),
@@ -69,50 +102,73 @@ impl Stacks {
     fn line(&mut self, line: &[u8]) -> io::Result<()> {
         self.line_number += 1;
         let line = line.trim_ascii();
-        if line.is_empty() || line == b"#" || line.starts_with(b"# ") {
+        if is_skipped(line) {
             return Ok(());
         }
-        let (stack, count) = split_count(line).ok_or_else(|| self.complaint(line))?;
+        let (stack, weight) = weights::split(line)
+            .ok_or_else(|| self.complaint(line, "not in a count as `main;work 12` does"))?;
+        if weight.fraction != 0.0 {
+            self.fractions.push((self.samples, weight.fraction));
+        }
         self.samples += 1;
-        self.paired += usize::from(split_count(stack).is_some());
-        self.follow(stack);
+        self.paired += usize::from(weights::split(stack).is_some());
+        self.has_decimals |= weight.spelling == Spelling::Decimal;
+        if weight.spelling == Spelling::Ambiguous && self.ambiguity.is_none() {
+            let problem =
+                "whose point could separate thousands; remove it, or write a fourth decimal";
+            self.ambiguity = Some(self.complaint(line, problem));
+        }
+        self.follow(stack)?;
         self.leaf_first.clear();
         self.leaf_first
-            .extend(self.path.iter().rev().map(|&(location, _)| location));
+            .extend(self.path.iter().rev().map(|frame| frame.location));
         self.builder
-            .sample(&self.leaf_first, &[count], Builder::NO_LABELS);
+            .sample(&self.leaf_first, &[weight.whole], Builder::NO_LABELS);
         check_count(self.samples, MAX_SAMPLES, "stacks")?;
         check_count(self.locations.len(), MAX_ENTRIES, "names")
     }
 
     /// Makes `path` that of `stack`.
-    fn follow(&mut self, stack: &[u8]) {
+    fn follow(&mut self, stack: &[u8]) -> io::Result<()> {
         let shared = shared_length(stack, &self.previous);
         self.path
-            .truncate(self.path.partition_point(|&(_, end)| end < shared));
-        let from = self.path.last().map_or(0, |&(_, end)| end + 1);
-        let mut start = from;
-        for end in memchr::memchr_iter(b';', &stack[from..])
-            .map(|at| from + at)
-            .chain([stack.len()])
-        {
-            let name = stack[start..end].trim_ascii();
-            start = end + 1;
-            if name.is_empty() {
-                continue;
+            .truncate(self.path.partition_point(|frame| frame.end < shared));
+        let mut start = self.path.last().map_or(0, |frame| frame.end + 1);
+        let mut reusable = stack.len();
+        while start < stack.len() {
+            let mut end = start + piece_length(&stack[start..]);
+            let mut location = self.locations.get(stack[start..end].trim_ascii()).copied();
+            if location.is_none() {
+                end = start + name_length(&stack[start..]);
+                let name = stack[start..end].trim_ascii();
+                if open_brackets(name) > 0 {
+                    // Where such a name ends depends on what follows, so it is not remembered.
+                    reusable = reusable.min(start);
+                    location = Some(self.builder.named_location(&String::from_utf8_lossy(name)));
+                } else if !name.is_empty() {
+                    location = Some(self.location(name));
+                }
             }
-            let location = self.locations.get(name).copied().unwrap_or_else(|| {
-                let location = self.builder.named_location(&String::from_utf8_lossy(name));
-                self.locations.insert(name.into(), location);
-                location
-            });
-            self.path.push((location, end));
+            self.path
+                .extend(location.map(|location| Frame { location, end }));
+            check_count(self.path.len(), MAX_DEPTH, "frames in a stack")?;
+            start = end + 1;
         }
         self.previous.truncate(shared);
         self.previous.extend_from_slice(&stack[shared..]);
+        self.previous.truncate(reusable);
+        Ok(())
     }
 
-    fn complaint(&self, line: &[u8]) -> io::Error {
+    fn location(&mut self, name: &[u8]) -> u32 {
+        self.locations.get(name).copied().unwrap_or_else(|| {
+            let location = self.builder.named_location(&String::from_utf8_lossy(name));
+            self.locations.insert(name.into(), location);
+            location
+        })
+    }
+
+    fn complaint(&self, line: &[u8], problem: &str) -> io::Error {
         let end = String::from_utf8_lossy(&line[line.len().saturating_sub(30)..]);
         let opening = if self.samples == 0 {
             "it is neither pprof nor folded stacks: "
@@ -120,38 +176,54 @@ impl Stacks {
             ""
         };
         let number = self.line_number;
-        invalid(format!(
-            "{opening}line {number} ends in `{end}`, not in a whole count as `main;work 12` does"
-        ))
+        invalid(format!("{opening}line {number} ends in `{end}`, {problem}"))
     }
 
     fn finish(self) -> io::Result<Profile> {
-        match self.samples {
-            0 => Err(invalid("it holds no stacks")),
-            2.. if self.paired == self.samples => Err(invalid(
-                "every line ends in two numbers; to compare runs, give `profiled diff` a file of each",
-            )),
-            _ => Ok(self.builder.finish()),
+        if let Some(ambiguity) = self.ambiguity.filter(|_| !self.has_decimals) {
+            return Err(ambiguity);
         }
+        if self.samples > 1 && self.paired == self.samples {
+            return Err(invalid(
+                "every line ends in two numbers; to compare runs, give `profiled diff` a file of each",
+            ));
+        }
+        let mut profile = self.builder.finish();
+        if profile.locations.is_empty() {
+            return Err(invalid("it holds no stacks"));
+        }
+        weights::add_fractions(&mut profile, &self.fractions);
+        Ok(profile)
     }
 }
 
-/// A line's stack, and the count after its last space. Some tools write `12` as `12.0`.
-fn split_count(line: &[u8]) -> Option<(&[u8], i64)> {
-    let is_numeric = |byte: &u8| byte.is_ascii_digit() || b"+-.".contains(byte);
-    let space = line
-        .iter()
-        .rposition(|byte| !is_numeric(byte))
-        .filter(|&at| line[at].is_ascii_whitespace())?;
-    let number = str::from_utf8(&line[space + 1..]).ok()?;
-    // Three zeros could follow a separator of thousands.
-    let whole = number
-        .split_once('.')
-        .filter(|(_, zeros)| zeros.len() != 3 && zeros.bytes().all(|byte| byte == b'0'));
-    Some((
-        line[..space].trim_ascii_end(),
-        whole.map_or(number, |(whole, _)| whole).parse().ok()?,
-    ))
+/// How much of `text` comes before its first `;`.
+fn piece_length(text: &[u8]) -> usize {
+    memchr::memchr(b';', text).unwrap_or(text.len())
+}
+
+/// The length of the name that `text` opens with. A `;` is part of it where a bracket is open and
+/// the next piece closes one, as in `[u8; 32]`. So a bracket that is never closed takes no frames.
+fn name_length(text: &[u8]) -> usize {
+    let mut end = piece_length(text);
+    let mut open = open_brackets(&text[..end]);
+    while open > 0 && end < text.len() {
+        let next = &text[end + 1..][..piece_length(&text[end + 1..])];
+        if next.iter().find(|byte| b"[]".contains(byte)) != Some(&b']') {
+            break;
+        }
+        open += open_brackets(next);
+        end += 1 + next.len();
+    }
+    end
+}
+
+/// How many more square brackets `text` opens than it closes.
+fn open_brackets(text: &[u8]) -> isize {
+    let brackets = memchr::memchr2_iter(b'[', b']', text);
+    brackets
+        .map(|at| if text[at] == b'[' { 1 } else { -1 })
+        .sum()
 }
 
 fn shared_length(a: &[u8], b: &[u8]) -> usize {

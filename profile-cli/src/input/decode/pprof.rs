@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::tables::Tables;
 use super::wire::{self, Value};
-use super::{MAX_ENTRIES, MAX_SAMPLES, check_count, invalid};
+use super::{MAX_DEPTH, MAX_ENTRIES, MAX_SAMPLES, check_count, invalid};
 
 /// IDs below this are looked up in an array. Nearly every writer counts from 1.
 const DENSE_IDS: u64 = 1 << 20;
@@ -83,6 +83,7 @@ impl Rows {
                 _ => {}
             }
         }
+        check_count(self.stack.len(), MAX_DEPTH, "frames in a stack")?;
         if self.values.is_empty() || (!self.samples.is_empty() && self.values.len() != width) {
             return Err(wire::malformed(()));
         }

@@ -97,6 +97,25 @@ pub fn next_field<'a>(message: &mut &'a [u8]) -> io::Result<(u32, Value<'a>)> {
     })
 }
 
+/// The number of the field that `head` opens with, and as much of its bytes as `head` has.
+pub fn first_field(mut head: &[u8]) -> Option<(u32, &[u8])> {
+    match field_head(&mut head).ok()? {
+        (field, Head::Number(_)) => Some((field, &[])),
+        (field, Head::Length(length)) => Some((field, &head[..length.min(head.len())])),
+    }
+}
+
+/// The numbers of the fields in a message that may be cut short.
+pub fn field_numbers(mut message: &[u8]) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let (field, _) = first_field(message)?;
+        if next_field(&mut message).is_err() {
+            message = &[];
+        }
+        Some(field)
+    })
+}
+
 /// Fields 1 to `N` of a message, where they are numbers, and otherwise 0.
 pub fn number_fields<const N: usize>(mut message: &[u8]) -> io::Result<[u64; N]> {
     let mut numbers = [0; N];

@@ -3,9 +3,9 @@
 use clap::ValueHint;
 use profiled_format::{Label, Profile, SAMPLES_TAKEN, Samples, text};
 
-use super::Input;
 use crate::error::Error;
-use crate::merge;
+use crate::input::Input;
+use crate::{merge, sum};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -18,14 +18,17 @@ pub struct Selection {
     /// Keep only samples with this label, such as `thread=main`; may be repeated
     #[arg(short, long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     label: Vec<(String, String)>,
+    /// Also sum `lock` with `block`, and `heap` with `allocs` of one process
+    #[arg(long)]
+    mix: bool,
 }
 
 impl Selection {
     /// The sum of the inputs, filtered, and set to open on the chosen sample type.
-    pub fn read(&self, max_size: u64) -> Result<Profile, Error> {
+    pub fn read(&self, max_size: Option<u64>) -> Result<Profile, Error> {
         let mut profile = match &self.inputs[..] {
             [only] => only.read(max_size)?,
-            several => merge::read(several, max_size)?,
+            several => merge::read(several, self.mix, max_size)?,
         };
         if let Some(name) = &self.sample {
             let index = sample_type(&profile, name, &self.inputs[0])?;
@@ -42,7 +45,7 @@ impl Selection {
 /// The index of the sample type called `name`.
 pub fn sample_type(profile: &Profile, name: &str, input: &Input) -> Result<usize, Error> {
     profile.sample_type(name.trim()).ok_or_else(|| {
-        let known = merge::type_names(&profile.sample_types);
+        let known = sum::type_names(&profile.sample_types);
         Error::new(
             input,
             format!("it has no sample type `{name}`, only {known}"),
