@@ -125,6 +125,9 @@ fn a_client_that_hangs_up_ends_its_recording() {
     let clients = ["profile", "wall", "trace", "report"];
     let clients = clients.map(|name| service.ask(&format!("{name}?seconds=600")));
     service.until_clients(4);
+    service.running.until("the recordings to start", |running| {
+        (samplers() > before && threads(running, "profiled-trace") > 0).then_some(())
+    });
     drop(clients);
     service.until_clients(0);
     service.running.until("the recordings to end", |running| {
