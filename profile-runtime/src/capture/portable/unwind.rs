@@ -3,7 +3,6 @@
 //! This runs inside the allocator, and never in a signal handler.
 
 pub use crate::capture::walk::{Activity, Unreadable, Walk};
-use crate::sys::crates::backtrace;
 use crate::thread_state::local::Local;
 
 /// The buffer is on the program's own stack.

@@ -12,13 +12,3 @@ pub mod tasks {
         Vec::new()
     }
 }
-
-/// The crates of the portable collectors.
-pub mod crates {
-    #[cfg(target_os = "macos")]
-    pub use pprof;
-    #[cfg(target_os = "linux")]
-    pub use profiled_portable::{backtrace, findshlibs, pprof};
-    #[cfg(not(target_os = "linux"))]
-    pub use {backtrace, findshlibs};
-}

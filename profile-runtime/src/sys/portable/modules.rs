@@ -5,9 +5,9 @@ use std::sync::{Mutex, Once};
 
 use profiled_symbols::Frame;
 
+use findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
+
 use crate::lock;
-use crate::sys::crates::backtrace;
-use crate::sys::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
 use crate::sys::fork::holding_off_forks;
 use crate::sys::module_map::{Image, Mapping, ModuleMap};
 use crate::sys::os;

@@ -12,12 +12,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
+use pprof::{ProfilerGuard, ProfilerGuardBuilder, UnresolvedReport};
+
 use crate::capture::event::{Engine, Event, What};
 use crate::capture::queue::QUEUE;
 use crate::capture::unwind::Walk;
 use crate::lock;
 use crate::sys::clock;
-use crate::sys::crates::pprof::{self, ProfilerGuard, ProfilerGuardBuilder, UnresolvedReport};
 use crate::sys::notify::{Notify, wait_until};
 use crate::thread_state::Worker;
 pub use signal::thread_exits;

@@ -10,9 +10,10 @@ use framehop::x86_64::{CacheX86_64, Reg, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{FrameAddress, Module, ModuleSectionInfo, Unwinder as _};
 use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
 
+use findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
+
 use super::thread::Still;
 use crate::capture::walk::MAX_FRAMES;
-use crate::sys::crates::findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
 use crate::sys::os;
 
 /// The system calls in which a thread sleeps.
