@@ -25,14 +25,14 @@ const FRAMES_SHOWN: usize = 12;
 /// The most that one call may allocate.
 pub struct Budget {
     /// Allocations and bytes.
-    most: [u64; 2],
+    max: [u64; 2],
     site: &'static Location<'static>,
     /// While the budget is in force on a thread, this holds the outer budget's.
     audit: Option<Box<Audit>>,
 }
 
 struct Audit {
-    most: [u64; 2],
+    max: [u64; 2],
     /// While suspended, what was used. While in force, the thread's counters less that.
     used: [u64; 2],
     /// How many stacks were taken within the budget, and beyond it.
@@ -60,7 +60,7 @@ impl Audit {
     }
 
     fn is_passed_by(&self, used: [u64; 2]) -> bool {
-        used[0] > self.most[0] || used[1] > self.most[1]
+        used[0] > self.max[0] || used[1] > self.max[1]
     }
 
     fn blame(&mut self, culprit: Culprit) {
@@ -112,9 +112,9 @@ impl Budget {
     /// `None` is no limit.
     #[track_caller]
     pub fn new(max_allocs: Option<u64>, max_bytes: Option<u64>) -> Self {
-        let most = [max_allocs, max_bytes].map(|it| it.unwrap_or(u64::MAX));
+        let max = [max_allocs, max_bytes].map(|it| it.unwrap_or(u64::MAX));
         Self {
-            most,
+            max,
             site: Location::caller(),
             audit: None,
         }
@@ -146,7 +146,7 @@ impl Budget {
             );
         }
         let audit = Audit {
-            most: self.most,
+            max: self.max,
             used: [0; 2],
             taken: [0; 2],
             culprits: Vec::new(),
@@ -195,17 +195,17 @@ impl Budget {
     fn complaint(&self, audit: &mut Audit) -> String {
         let limits = ["max_allocs", "max_bytes"]
             .iter()
-            .zip(self.most)
+            .zip(self.max)
             .filter(|it| it.1 != u64::MAX);
         let limits: Vec<_> = limits
-            .map(|(name, most)| format!("{name} = {most}"))
+            .map(|(name, max)| format!("{name} = {max}"))
             .collect();
         let ([allocs, bytes], limits) = (audit.used, limits.join(", "));
         let mut text = format!(
             "over the allocation budget at {} ({limits}): {allocs} allocations, {bytes} bytes",
             self.site
         );
-        let by_bytes = bytes > self.most[1];
+        let by_bytes = bytes > self.max[1];
         audit
             .culprits
             .sort_by_key(|it| std::cmp::Reverse(if by_bytes { it.bytes } else { it.allocs }));

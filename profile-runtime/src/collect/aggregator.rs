@@ -15,10 +15,10 @@ use super::sources::watcher::Stretch;
 use super::stack::Stack;
 use crate::capture::event::Context;
 use crate::mark::edges::Entries;
+use crate::mark::stats::Sums;
 use crate::sys::clock::Moment;
 use crate::thread_state::gate::Gates;
 use crate::thread_state::local::ThreadName;
-use crate::thread_state::stats::Sums;
 
 /// Sums one kind for one subscription. Its methods run under the dispatcher's lock.
 pub trait Aggregator: Any + Send {

@@ -10,7 +10,7 @@ use super::demand::Demand;
 use super::workers::Workers;
 use super::{dispatcher, setup};
 use crate::capture::{self, cpu, heap, hooks};
-use crate::mark::{mode, pace};
+use crate::mark::{mode, sampler};
 use crate::thread_state::own_work;
 
 /// Taken before the dispatcher, and never by a worker.
@@ -51,7 +51,7 @@ impl Control {
         if let Some(bytes) = subscribers.map(|it| it.coverage.config.max_memory).max() {
             super::quota::set(bytes);
         }
-        pace::begin_afresh();
+        sampler::restart();
         mode::set_gates(demand.timed, demand.traced);
         mode::set(demand.marks);
         drop(dispatcher);

@@ -17,7 +17,7 @@ use super::subscriber::Subscribers;
 use crate::capture::event::{Context, Event, Waitable, What};
 use crate::capture::queue::{LOST, QUEUE};
 use crate::capture::unwind::Walk;
-use crate::mark::{counts, edges, slots};
+use crate::mark::{edges, slots, tables};
 use crate::sys::clock::{self, Moment};
 use crate::sys::os::rss_bytes;
 
@@ -99,7 +99,7 @@ impl Dispatcher {
             };
             subscribers.update_covering(wait.context.tid, wait.context.gates, &update);
         });
-        counts::collect(all, &mut |tid, slot, sums| {
+        tables::collect(all, &mut |tid, slot, sums| {
             let (slot, sums) = (self.slots.get(slot), &sums);
             subscribers.update_covering(
                 tid,

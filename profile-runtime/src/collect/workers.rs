@@ -7,7 +7,7 @@ use super::dispatcher::{self, WATCHER};
 use super::sources::watcher::{self, Watcher};
 use crate::capture::backpressure::DRAIN;
 use crate::capture::{self, cpu, unwind};
-use crate::mark::{mode, pace};
+use crate::mark::{mode, sampler};
 use crate::sys::clock;
 use crate::sys::notify::Notify;
 use crate::thread_state::Worker;
@@ -56,7 +56,7 @@ impl Workers {
 fn drain_chore() -> Box<dyn FnMut() -> Duration + Send> {
     let (mut coarse_clock, mut looked_around) = (None, Instant::now());
     Box::new(move || {
-        if pace::wants_coarse_clock() && coarse_clock.is_none() {
+        if sampler::wants_coarse_clock() && coarse_clock.is_none() {
             coarse_clock = CoarseClock::start();
         } else if !mode::counts_calls() {
             coarse_clock = None;
@@ -80,8 +80,8 @@ impl CoarseClock {
     fn start() -> Option<Self> {
         static CLOCK_WAKE: Notify = Notify::new();
         let step = || {
-            pace::set_coarse_clock(Some(clock::ticks()));
-            pace::COARSE_STEP
+            sampler::set_coarse_clock(Some(clock::ticks()));
+            sampler::COARSE_STEP
         };
         let worker = Worker::start(
             "profiled-clock",
@@ -96,6 +96,6 @@ impl CoarseClock {
 impl Drop for CoarseClock {
     fn drop(&mut self) {
         self.0 = None;
-        pace::set_coarse_clock(None);
+        sampler::set_coarse_clock(None);
     }
 }

@@ -134,7 +134,7 @@ impl Block {
         };
         let now = current.get();
         if let What::Span(span) = &what {
-            span.end(span.stats(record));
+            span.end(span.stats());
         }
         drop(what);
         current.set(after(now, id, outer));

@@ -3,9 +3,9 @@
 //! A call is two words, which stay in registers. Only the outermost call of a mark on a thread is
 //! timed, so the rest of what it has to remember is in that thread's [`Stats`].
 
-use super::pace::Timing;
-use super::stats::{self, Stats};
-use super::{Mark, edges, mode, slots};
+use super::sampler::Timing;
+use super::stats::Stats;
+use super::{Mark, edges, mode, slots, tables};
 use crate::sys::clock;
 use crate::thread_state::local::Local;
 
@@ -88,7 +88,7 @@ fn begin_in(mark: &'static Mark, mode: u32) -> Call {
 
     let (mut stats, mut start) = (None, None);
     if mode & mode::TIME != 0 {
-        let own = stats::of(record, slot);
+        let own = tables::stats(slot);
         let calls = own.calls.add(1);
         if own.active.get() == 0 {
             let [began, allocs, bytes] = &own.began;
@@ -122,7 +122,7 @@ fn end(stats: Option<&'static Stats>, bits: u64) {
     stats.add_allocations(allocs, || local.heap.bytes.get().wrapping_sub(bytes.get()));
     if bits & EXACT != 0 {
         end_timed::<true>(stats, timing, bits);
-    } else if Stats::needs_end(timing) {
+    } else if stats.sampler.needs_end(timing) {
         end_timed::<false>(stats, timing, bits);
     }
 }

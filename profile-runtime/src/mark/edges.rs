@@ -1,7 +1,9 @@
-//! The starts and ends of traced calls, a word each, in chunks that each thread fills by itself.
+//! Carries the begins and ends of traced calls, the *edges*, from the program's threads to the trace.
 //!
-//! When all that may be out are out, a caller waits for the drain thread; if that is stuck, calls
-//! go untraced and are counted as lost.
+//! An edge is one word. Each thread appends to a chunk of its own, and closes it when it is full;
+//! the drain thread reads all chunks and recycles the closed ones. If [`MAX_FULL`] closed chunks are
+//! unread, a thread that needs another waits for the drain thread. If that makes no progress, new
+//! calls are left out of the trace and counted as lost.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -44,16 +46,16 @@ struct Chunk {
 }
 
 struct Chunks {
-    /// In the order that threads took them.
-    out: Vec<Arc<Chunk>>,
+    /// Being filled or not yet fully read, in the order that threads took them.
+    in_use: Vec<Arc<Chunk>>,
     free: Vec<Arc<Chunk>>,
 }
 
 static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
-    out: Vec::new(),
+    in_use: Vec::new(),
     free: Vec::new(),
 });
-/// Closed chunks that are still out.
+/// Closed chunks that are not yet recycled.
 static FULL: AtomicUsize = AtomicUsize::new(0);
 
 /// With no destructor, as a thread's other destructors may still make calls.
@@ -136,7 +138,7 @@ fn write_to_next(words: &[u64], may_be_lost: bool) -> bool {
     });
     chunk.tid.set(local.tid().into());
     chunk.name.set(local.name().0);
-    lock(&CHUNKS).out.push(chunk.clone());
+    lock(&CHUNKS).in_use.push(chunk.clone());
     let fits = chunk.append(words);
     close(replace_current(Some(chunk)));
     fits
@@ -200,9 +202,9 @@ impl Iterator for Entries<'_> {
 
 /// Hands over all that has been written, `now` being the time. There is one reader at a time.
 pub fn drain(now: u64, mut take: impl FnMut(u32, ThreadName, Entries<'_>)) {
-    let out = lock(&CHUNKS).out.clone();
+    let in_use = lock(&CHUNKS).in_use.clone();
     let (mut done, mut emptied) = (Vec::new(), 0);
-    for chunk in out {
+    for chunk in in_use {
         let closed = chunk.closed.load(Acquire);
         let length = chunk.length.load(Acquire);
         let unread = &chunk.words[chunk.read.replace(length as u64) as usize..length];
@@ -224,20 +226,20 @@ pub fn drain(now: u64, mut take: impl FnMut(u32, ThreadName, Entries<'_>)) {
             emptied += 1;
         }
         if done.len() == WAKE_AT {
-            hand_back(&mut done);
+            recycle(&mut done);
         }
     }
-    hand_back(&mut done);
-    // A burst's memory goes with the burst.
+    recycle(&mut done);
+    // Spare chunks beyond what this round used are freed, so memory shrinks after a burst.
     lock(&CHUNKS).free.truncate(emptied);
 }
 
-/// `done` is in the order of `out`.
-fn hand_back(done: &mut Vec<Arc<Chunk>>) {
+/// `done` is in the order of `in_use`.
+fn recycle(done: &mut Vec<Arc<Chunk>>) {
     let mut chunks = lock(&CHUNKS);
     let mut next = done.iter().peekable();
     chunks
-        .out
+        .in_use
         .retain(|chunk| next.next_if(|it| Arc::ptr_eq(it, chunk)).is_none());
     done.iter().for_each(|it| it.closed.store(false, Relaxed));
     FULL.fetch_sub(done.len(), Relaxed);

@@ -3,11 +3,11 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::pace::Timing;
 use super::pending::Pending;
-use super::stats::{self, Stats};
+use super::sampler::Timing;
+use super::stats::Stats;
 use super::task::{self, Reading, Role, Watched};
-use super::{Mark, edges, mode};
+use super::{Mark, edges, mode, tables};
 use crate::sys::{clock, in_forked_child};
 use crate::thread_state::record::Record;
 
@@ -41,7 +41,7 @@ impl Span {
         );
         let (mut timing, mut timed, mut outermost) = (Timing::default(), Timed::No, None);
         if mode & mode::TIME != 0 {
-            let stats = stats::of(record, slot);
+            let stats = tables::stats(slot);
             let calls = stats.calls.add(1);
             if stats.active.get() == 0 {
                 (timing, outermost) = (stats.begin(calls, exact), Some(stats));
@@ -68,8 +68,8 @@ impl Span {
 
     /// The calling thread's stats, if the span is timed.
     #[inline(always)]
-    pub fn stats(&self, record: &'static Record) -> Option<&'static Stats> {
-        (self.timed != Timed::No).then(|| stats::of(record, self.slot))
+    pub fn stats(&self) -> Option<&'static Stats> {
+        (self.timed != Timed::No).then(|| tables::stats(self.slot))
     }
 
     #[inline(always)]
@@ -78,7 +78,7 @@ impl Span {
             let [_, allocs, bytes] = task::since(task::reading(0), self.first);
             stats.add_allocations(allocs, || bytes);
         }
-        if self.traced || stats.is_some() && Stats::needs_end(self.timing()) {
+        if self.traced || stats.is_some_and(|it| it.sampler.needs_end(self.timing())) {
             self.end_timed(stats);
         }
     }
@@ -177,9 +177,9 @@ impl Role for Marked {
         }
     }
 
-    fn resume(&mut self, record: &'static Record) {
+    fn resume(&mut self, _record: &'static Record) {
         if let Some(call) = &mut self.call {
-            call.polled_on = activate(call.span.stats(record));
+            call.polled_on = activate(call.span.stats());
         }
     }
 

@@ -2,16 +2,17 @@
 
 mod block;
 mod call;
-pub mod counts;
 pub mod edges;
 mod future;
 pub mod labels;
 pub mod mode;
-pub mod pace;
 pub mod pending;
+pub mod sampler;
 mod site;
 pub mod slots;
 pub mod stats;
+pub mod tables;
+mod tally;
 pub mod task;
 #[cfg(feature = "tracing")]
 pub mod visits;
@@ -25,6 +26,5 @@ pub use task::Watched;
 /// Gives up what marks keep for the calling thread.
 pub fn thread_exits() {
     edges::close_chunk();
-    counts::hand_in(crate::thread_state::local::Local::get().adopted_record());
-    stats::forget_recent();
+    tables::hand_in();
 }

@@ -4,16 +4,15 @@
 //! id is its slot with no gates. Marks of one name are one mark.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::lock;
 use crate::thread_state::gate::Gates;
 use crate::thread_state::own_work;
 
 /// Slots fit in this many bits. 0 is none.
-pub const BITS: u32 = crate::thread_state::stats::SLOT_BITS;
+pub const BITS: u32 = 19;
 
 #[derive(Clone, Copy)]
 pub struct Slot {
@@ -36,7 +35,8 @@ static SLOTS: Mutex<Slots> = Mutex::new(Slots {
 });
 
 pub fn named(name: &str) -> u32 {
-    let mut slots = lock(&SLOTS);
+    let _own = own_work();
+    let mut slots = SLOTS.lock();
     let mark = slots.all.len() as u32 + 1;
     let name = if mark < (1 << BITS) - 1 {
         name
@@ -58,7 +58,7 @@ pub fn named(name: &str) -> u32 {
 
 pub(super) fn behind_gates(mark: u32, gates: Gates) -> u32 {
     let _own = own_work();
-    let Slots { all, by_gates, .. } = &mut *lock(&SLOTS);
+    let Slots { all, by_gates, .. } = &mut *SLOTS.lock();
     match by_gates.get(&(mark, gates)) {
         Some(&slot) => slot,
         None if all.len() >= 1 << (BITS - 1) => mark,
@@ -75,7 +75,9 @@ pub(super) fn behind_gates(mark: u32, gates: Gates) -> u32 {
 
 /// The name of a mark or slot.
 pub fn name(id: u32) -> &'static str {
-    lock(&SLOTS)
+    let _own = own_work();
+    SLOTS
+        .lock()
         .all
         .get((id as usize).wrapping_sub(1))
         .map_or("", |it| it.name)
@@ -90,7 +92,7 @@ impl Known {
     #[inline]
     pub fn get(&mut self, id: u32) -> Slot {
         if id as usize > self.0.len() {
-            self.0.extend(&lock(&SLOTS).all[self.0.len()..]);
+            self.0.extend(&SLOTS.lock().all[self.0.len()..]);
         }
         self.0[id as usize - 1]
     }

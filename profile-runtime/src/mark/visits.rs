@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use super::pace::Timing;
-use super::stats;
+use super::sampler::Timing;
+use super::tables;
 use super::task::{Reading, of_thread, since};
 use super::{block, edges, mode};
 use crate::sys::clock;
@@ -82,7 +82,8 @@ impl Visits {
         let Some(((slot, is_recursive), (start, end))) = self.counted.zip(self.span) else {
             return;
         };
-        let (stats, [busy, allocs, bytes]) = (stats::of(Local::get().record(), slot), self.used);
+        Local::get().record();
+        let (stats, [busy, allocs, bytes]) = (tables::stats(slot), self.used);
         stats.calls.add(1);
         if !is_recursive {
             stats.end(Timing { start, weight: 1 }, end, true);

@@ -8,12 +8,11 @@ pub mod gate;
 pub mod local;
 pub mod own;
 pub mod record;
-pub mod stats;
 mod threads;
 mod worker;
 
 pub use own::{
     is_own_thread, own_threads_cpu_ns, own_work, program_threads, spawn, wait_until_listed,
 };
-pub use threads::{ON_EXIT, record_of, records, tidy_up_at_exit};
+pub use threads::{ON_EXIT, record_of, tidy_up_at_exit};
 pub use worker::Worker;

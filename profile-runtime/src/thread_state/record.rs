@@ -1,6 +1,5 @@
 //! The part of a thread's state that other threads read.
 
-use super::stats::Table;
 use crate::sys::word::{Wide, Word};
 
 /// Written by its thread alone.
@@ -13,7 +12,6 @@ pub struct Record {
     pub labels: Word,
     /// The gates that the thread is inside.
     pub within: Wide,
-    pub stats: Table,
 }
 
 /// What threads without a record read. Nobody writes to it.
@@ -26,7 +24,6 @@ impl Record {
             mark: Word::new(0),
             labels: Word::new(0),
             within: Wide::new(),
-            stats: Table::new(),
         }
     }
 }

@@ -80,11 +80,6 @@ pub fn record_of(tid: u32) -> &'static Record {
     lock(&RECORDS).live.get(&tid).unwrap_or(&&NONE)
 }
 
-/// The records of all live threads.
-pub fn records() -> Vec<&'static Record> {
-    lock(&RECORDS).live.values().copied().collect()
-}
-
 /// Has the calling thread hand back what it holds when it exits. That happens after Rust's
 /// thread-local destructors, so what they do is still recorded.
 pub fn tidy_up_at_exit() {

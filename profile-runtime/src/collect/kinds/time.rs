@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
 use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
+use crate::mark::stats::Sums;
 use crate::mark::{self, mode};
 use crate::sys::clock::to_ns;
-use crate::thread_state::stats::Sums;
 
 #[derive(Default)]
 pub struct Time(FxHashMap<u32, Sums>);

@@ -33,7 +33,7 @@ fn race(preemptions: usize, writers: u32, edges: u64) {
             seen.iter().all(|it| it.iter().copied().eq(1..=edges)),
             "{seen:?}"
         );
-        assert_eq!((FULL.load(Relaxed), lock(&CHUNKS).out.len()), (0, 0));
+        assert_eq!((FULL.load(Relaxed), lock(&CHUNKS).in_use.len()), (0, 0));
     });
 }
 

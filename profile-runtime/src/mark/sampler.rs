@@ -14,12 +14,10 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::tally::Tally;
 use crate::sys::clock;
 use crate::sys::word::Word;
 use crate::thread_state::local::Local;
-use crate::thread_state::stats::Stats;
-
-use crate::thread_state::stats::Pace;
 
 /// How often the coarse clock moves, and so the most that an untimed long call is overstated by.
 pub const COARSE_STEP: Duration = Duration::from_millis(2);
@@ -31,7 +29,7 @@ const SLOW: Duration = Duration::from_micros(250);
 const MAX_MISSED: f64 = 0.02;
 /// Calls that come faster than this would lose over 1% to the clock.
 const HOT: Duration = Duration::from_micros(3);
-const LONGEST_MEAN_GAP: f64 = 128.0;
+const MAX_MEAN_GAP: f64 = 128.0;
 /// With mean gap `k`, the total's relative variance is `(k - 1) Σx² / (Σx)²`. Gaps grow as calls
 /// add up, so the variance over the whole run is about half of this.
 const VARIANCE: f64 = 2e-4;
@@ -45,7 +43,7 @@ struct Shared {
     long: Word,
     /// [`SLOW`] in ticks.
     slow: Word,
-    /// Counts the moments at which some recording began afresh.
+    /// Counts the moments at which some recording began or was cut.
     epoch: Word,
 }
 
@@ -67,8 +65,8 @@ pub fn set_coarse_clock(ticks: Option<u64>) {
     SHARED.coarse.set(ticks.unwrap_or(0));
 }
 
-/// Has every mark earn its gaps again, as earlier calls say nothing of a new total's error.
-pub fn begin_afresh() {
+/// Has every sampler forget its past, as earlier calls say nothing of a new total's error.
+pub fn restart() {
     SHARED.long.set(clock::to_ticks(LONG));
     SHARED.slow.set(clock::to_ticks(SLOW));
     SHARED.epoch.add(1);
@@ -83,46 +81,79 @@ pub struct Timing {
     pub weight: u32,
 }
 
+impl Timing {
+    /// Of a call that begins now and stands for itself.
+    #[inline(always)]
+    pub fn exact() -> Self {
+        Self {
+            start: clock::ticks(),
+            weight: 1,
+        }
+    }
+}
+
+/// Picks among one thread's calls of one mark. Times are in ticks.
+#[derive(Default)]
+#[repr(C)]
+pub struct AdaptiveSampler {
+    /// Calls left in the gap, the one that ends it included.
+    left: Word,
+    /// When the clock was last read.
+    last_read: Word,
+    /// The length of the gap; 0 while every call is timed.
+    gap: Word,
+    /// The last duration that was not slow.
+    usual: Word,
+    /// Of those durations: their number, their sum, to which slow calls add too, and the sum of
+    /// their squares. The sums are the bits of an `f64`.
+    count: Word,
+    sum: Word,
+    squares: Word,
+    /// About how long the slow calls in gaps took.
+    missed: Word,
+    mean_gap: Word,
+    epoch: Word,
+    /// The count of calls and the time, at the last review.
+    reviewed_calls: Word,
+    reviewed_at: Word,
+    /// Grows while gaps are left.
+    skips: Tally,
+}
+
 fn float(word: &Word) -> f64 {
     f64::from_bits(word.get())
 }
 
-impl Stats {
-    /// `calls` counts this call too.
+impl AdaptiveSampler {
+    /// `calls` counts this call too. Where a gap is cut short, `add_skipped` is given the likely
+    /// duration of its calls, and their number.
     #[inline(always)]
-    pub(super) fn begin(&self, calls: u64, exact: bool) -> Timing {
-        if exact {
-            return Timing {
-                start: clock::ticks(),
-                weight: 1,
-            };
-        }
-        let pace = &self.pace;
-        let (left, stamp) = (pace.left.get(), pace.stamp.get());
-        if left > 1 && SHARED.coarse.get() <= stamp {
-            pace.left.set(left - 1);
-            return Timing {
-                start: stamp,
-                weight: 0,
-            };
+    pub fn begin(&self, calls: u64, add_skipped: impl FnOnce(u64, u64)) -> Timing {
+        let (left, start) = (self.left.get(), self.last_read.get());
+        if left > 1 && SHARED.coarse.get() <= start {
+            self.left.set(left - 1);
+            return Timing { start, weight: 0 };
         }
         let plans = left != 0 || calls.is_multiple_of(REVIEW_EVERY);
-        let weight = if plans { self.plan(calls) } else { 1 };
+        let weight = if plans {
+            self.plan(calls, add_skipped)
+        } else {
+            1
+        };
         let start = clock::ticks();
-        pace.stamp.set(start);
+        self.last_read.set(start);
         Timing { start, weight }
     }
 
     /// Returns the weight of the call that begins, and lays out the next gap if one is due.
     #[cold]
-    fn plan(&self, calls: u64) -> u32 {
-        let pace = &self.pace;
+    fn plan(&self, calls: u64, add_skipped: impl FnOnce(u64, u64)) -> u32 {
         // The first call after the coarse clock moves is timed for itself, outside the gap.
-        let within_gap = pace.left.get() > 1;
-        if within_gap || calls.wrapping_sub(pace.reviewed[0].get()) >= REVIEW_EVERY {
-            pace.review(calls);
+        let within_gap = self.left.get() > 1;
+        if within_gap || calls.wrapping_sub(self.reviewed_calls.get()) >= REVIEW_EVERY {
+            self.review(calls);
         }
-        let mean = pace.mean_gap.get();
+        let mean = self.mean_gap.get();
         if within_gap && mean > 1 {
             return 1;
         }
@@ -131,11 +162,11 @@ impl Stats {
         } else {
             0
         };
-        let (gap, left) = (pace.gap.replace(next), pace.left.replace(next));
-        self.estimates.add(next | gap);
+        let (gap, left) = (self.gap.replace(next), self.left.replace(next));
+        self.skips.add(next | gap);
         if within_gap {
             // The mark has cooled, and this call says nothing of those that were skipped.
-            self.add_duration(pace.last.get(), gap - left);
+            add_skipped(self.usual.get(), gap - left);
             return 1;
         }
         gap.max(1) as u32
@@ -143,40 +174,27 @@ impl Stats {
 
     /// Whether the call that ends now must read the clock.
     #[inline(always)]
-    pub(super) fn needs_end(timing: Timing) -> bool {
+    pub fn needs_end(&self, timing: Timing) -> bool {
         timing.weight != 0 || SHARED.coarse.get() > timing.start
     }
 
-    /// Records a call, and returns how many it stands for.
+    /// Learns from a call that ended at `end`, and returns how many calls it stands for.
     #[inline(always)]
-    pub(super) fn end(&self, timing: Timing, end: u64, exact: bool) -> u64 {
-        let ticks = end.saturating_sub(timing.start);
-        let mut weight = u64::from(timing.weight);
-        if exact {
-            weight = 1;
-        } else if ticks >= SHARED.slow.get() {
-            weight = self.pace.weigh_slow(ticks, weight != 0);
-        } else if weight != 0 {
-            self.pace.learn(ticks, weight, end);
+    pub fn end(&self, timing: Timing, end: u64) -> u64 {
+        let (ticks, weight) = (end.saturating_sub(timing.start), u64::from(timing.weight));
+        if ticks >= SHARED.slow.get() {
+            return self.weigh_slow(ticks, weight != 0);
         }
-        if weight == 0 {
-            return 0;
+        if weight != 0 {
+            let part = (ticks * weight) as i64 as f64;
+            self.last_read.set(end);
+            self.usual.set(ticks);
+            self.count.add(weight);
+            self.sum.set((float(&self.sum) + part).to_bits());
+            self.squares
+                .set((float(&self.squares) + part * ticks as i64 as f64).to_bits());
         }
-        self.add_duration(ticks, weight);
         weight
-    }
-}
-
-impl Pace {
-    #[inline(always)]
-    fn learn(&self, ticks: u64, weight: u64, now: u64) {
-        let part = (ticks * weight) as i64 as f64;
-        self.stamp.set(now);
-        self.last.set(ticks);
-        self.count.add(weight);
-        self.sum.set((float(&self.sum) + part).to_bits());
-        self.squares
-            .set((float(&self.squares) + part * ticks as i64 as f64).to_bits());
     }
 
     /// How many calls a slow one stands for.
@@ -194,6 +212,7 @@ impl Pace {
         is_timed.into()
     }
 
+    /// Sets the mean length of the gaps to come.
     fn review(&self, calls: u64) {
         if self.epoch.replace(SHARED.epoch.get()) != self.epoch.get() {
             [&self.count, &self.sum, &self.squares, &self.missed]
@@ -201,8 +220,8 @@ impl Pace {
                 .for_each(|it| it.set(0));
         }
         let (now, hot) = (clock::ticks(), clock::to_ticks(HOT) as f64);
-        let recent = calls.wrapping_sub(self.reviewed[0].replace(calls)) as f64;
-        let took = now.wrapping_sub(self.reviewed[1].replace(now)) as f64;
+        let recent = calls.wrapping_sub(self.reviewed_calls.replace(calls)) as f64;
+        let took = now.wrapping_sub(self.reviewed_at.replace(now)) as f64;
         let sum = float(&self.sum);
         let is_hot = took < recent * hot && sum < self.count.get() as f64 * hot;
         let mut mean = if is_hot && self.missed.get() as f64 <= MAX_MISSED * sum {
@@ -216,6 +235,11 @@ impl Pace {
                 crate::capture::backpressure::DRAIN.notify();
             }
         }
-        self.mean_gap.set(mean.clamp(1.0, LONGEST_MEAN_GAP) as u64);
+        self.mean_gap.set(mean.clamp(1.0, MAX_MEAN_GAP) as u64);
+    }
+
+    /// For the collector: whether calls have gone untimed since it last asked.
+    pub fn take_has_skipped(&self) -> bool {
+        self.skips.take() != 0
     }
 }
