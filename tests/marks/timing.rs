@@ -49,6 +49,16 @@ fn one_long_call_among_ten_million_is_the_max() {
 }
 
 #[test]
+fn a_hot_mark_tells_a_sleep_inside_a_call_from_one_between_calls_with_no_thread() {
+    let run = scenario(SAMPLED, &["rare_sleep"]).run();
+    let row = row(&run, "seldom_sleeps");
+    assert_eq!(row["estimated"], true);
+    assert_within_bounds(&run, &row, "total_ns");
+    assert_within_bounds(&run, &row, "max_ns");
+    assert!(!run.truth::<String>("threads").contains("clock"));
+}
+
+#[test]
 fn slow_calls_too_rare_to_sample_are_in_the_total() {
     for [every, slow_ns] in [["10", "300000"], ["30", "1000000"], ["100", "3000000"]] {
         let run = scenario(SAMPLED, &["rare_calls", every, slow_ns]).run();

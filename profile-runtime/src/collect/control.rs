@@ -51,7 +51,9 @@ impl Control {
         if let Some(bytes) = subscribers.map(|it| it.coverage.config.max_memory).max() {
             super::quota::set(bytes);
         }
-        sampler::restart();
+        if demand.marks & (mode::TIME | mode::GATED) != 0 {
+            sampler::restart();
+        }
         mode::set_gates(demand.timed, demand.traced);
         mode::set(demand.marks);
         drop(dispatcher);

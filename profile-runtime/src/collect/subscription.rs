@@ -137,7 +137,9 @@ impl Subscription {
         if cut {
             // The last period's snapshot is gone by now, and this one's is not yet made.
             dispatcher.stacks.forget_unused();
-            crate::mark::sampler::restart();
+            if crate::mark::mode::counts_calls() {
+                crate::mark::sampler::restart();
+            }
         }
         let mut snapshot = Snapshot {
             engine: self.engine,

@@ -1,4 +1,4 @@
-//! Starts and stops the collectors' threads: drain, wall and clock.
+//! Starts and stops the collectors' threads: drain and wall.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -7,8 +7,6 @@ use super::dispatcher::{self, WATCHER};
 use super::sources::watcher::{self, Watcher};
 use crate::capture::backpressure::DRAIN;
 use crate::capture::{self, cpu, unwind};
-use crate::mark::{mode, sampler};
-use crate::sys::clock;
 use crate::sys::notify::Notify;
 use crate::thread_state::Worker;
 
@@ -54,13 +52,8 @@ impl Workers {
 
 /// What the drain thread does each time that it wakes.
 fn drain_chore() -> Box<dyn FnMut() -> Duration + Send> {
-    let (mut coarse_clock, mut looked_around) = (None, Instant::now());
+    let mut looked_around = Instant::now();
     Box::new(move || {
-        if sampler::wants_coarse_clock() && coarse_clock.is_none() {
-            coarse_clock = CoarseClock::start();
-        } else if !mode::counts_calls() {
-            coarse_clock = None;
-        }
         unwind::add_if_short();
         dispatcher::get().drain(false);
         let every = Duration::from_millis(DRAIN_EVERY_MS.load(Relaxed));
@@ -71,31 +64,4 @@ fn drain_chore() -> Box<dyn FnMut() -> Duration + Send> {
         }
         every
     })
-}
-
-/// Moves the clock by which untimed calls notice that they were long.
-struct CoarseClock(Option<Worker>);
-
-impl CoarseClock {
-    fn start() -> Option<Self> {
-        static CLOCK_WAKE: Notify = Notify::new();
-        let step = || {
-            sampler::set_coarse_clock(Some(clock::ticks()));
-            sampler::COARSE_STEP
-        };
-        let worker = Worker::start(
-            "profiled-clock",
-            &CLOCK_WAKE,
-            Duration::ZERO,
-            Box::new(step),
-        );
-        Some(Self(Some(worker.ok()?)))
-    }
-}
-
-impl Drop for CoarseClock {
-    fn drop(&mut self) {
-        self.0 = None;
-        sampler::set_coarse_clock(None);
-    }
 }

@@ -4,25 +4,27 @@
 //! random length are left, and the call that ends a gap stands for all of it. The gaps grow only
 //! as far as keeps the total's standard error near 1%, so a mark with a heavy tail stays timed.
 //!
-//! Long calls are not left to chance. A thread of ours publishes a coarse clock; a call that sees
-//! it move reads the real one, and takes the last timed call as its start.
+//! Long calls are not left to chance. An untimed call looks at the coarse clock as it begins and
+//! ends. If that has moved, it reads the real one, and takes the last timed call as its start. Where
+//! there is no coarse clock, no gaps are left.
 //!
 //! Slow calls, between those and the usual ones, may be too rare for any sample. One never stands
 //! for others, and the coarse clock tells how much time those in gaps took: while that is more than
 //! a small share of the total, no gaps are left.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::tally::Tally;
-use crate::sys::clock;
 use crate::sys::word::Word;
+use crate::sys::{clock, coarse_clock};
 use crate::thread_state::local::Local;
 
-/// How often the coarse clock moves, and so the most that an untimed long call is overstated by.
-pub const COARSE_STEP: Duration = Duration::from_millis(2);
-/// A call this long is always recorded, and stands for itself alone.
+/// A call this long is always recorded, and stands for itself alone. With a coarse clock whose steps
+/// are over 4 ms, it is a step and [`LATE_STEP`].
 const LONG: Duration = Duration::from_millis(5);
+const LATE_STEP: Duration = Duration::from_millis(1);
+/// A coarse clock that has not moved for this many steps has stopped.
+const MAX_STILL_STEPS: u64 = 25;
 /// A call this slow stands for itself alone, if it is timed.
 const SLOW: Duration = Duration::from_micros(250);
 /// The share of the total that may be lost with slow calls in gaps.
@@ -37,8 +39,8 @@ const REVIEW_EVERY: u64 = 256;
 
 #[repr(align(64))]
 struct Shared {
-    /// In ticks; 0 while nobody moves it.
-    coarse: Word,
+    /// The coarse clock's step in ticks; 0 if there is none.
+    step: Word,
     /// [`LONG`] in ticks.
     long: Word,
     /// [`SLOW`] in ticks.
@@ -48,26 +50,17 @@ struct Shared {
 }
 
 static SHARED: Shared = Shared {
-    coarse: Word::new(0),
+    step: Word::new(0),
     long: Word::new(u64::MAX),
     slow: Word::new(u64::MAX),
     epoch: Word::new(0),
 };
-static COARSE_WANTED: AtomicBool = AtomicBool::new(false);
-
-/// Whether some mark has become hot since the last call.
-pub fn wants_coarse_clock() -> bool {
-    COARSE_WANTED.swap(false, Relaxed)
-}
-
-/// Moves the coarse clock, or says that nobody will any more.
-pub fn set_coarse_clock(ticks: Option<u64>) {
-    SHARED.coarse.set(ticks.unwrap_or(0));
-}
 
 /// Has every sampler forget its past, as earlier calls say nothing of a new total's error.
 pub fn restart() {
-    SHARED.long.set(clock::to_ticks(LONG));
+    let step = coarse_clock::start().unwrap_or_default();
+    SHARED.step.set(clock::to_ticks(step));
+    SHARED.long.set(clock::to_ticks(LONG.max(step + LATE_STEP)));
     SHARED.slow.set(clock::to_ticks(SLOW));
     SHARED.epoch.add(1);
 }
@@ -100,6 +93,8 @@ pub struct AdaptiveSampler {
     left: Word,
     /// When the clock was last read.
     last_read: Word,
+    /// The coarse clock as it was at some time before that.
+    coarse: Word,
     /// The length of the gap; 0 while every call is timed.
     gap: Word,
     /// The last duration that was not slow.
@@ -116,6 +111,8 @@ pub struct AdaptiveSampler {
     /// The count of calls and the time, at the last review.
     reviewed_calls: Word,
     reviewed_at: Word,
+    /// When the coarse clock was last seen to have moved.
+    coarse_moved_at: Word,
     /// Grows while gaps are left.
     skips: Tally,
 }
@@ -130,7 +127,7 @@ impl AdaptiveSampler {
     #[inline(always)]
     pub fn begin(&self, calls: u64, add_skipped: impl FnOnce(u64, u64)) -> Timing {
         let (left, start) = (self.left.get(), self.last_read.get());
-        if left > 1 && SHARED.coarse.get() <= start {
+        if left > 1 && coarse_clock::read() == self.coarse.get() {
             self.left.set(left - 1);
             return Timing { start, weight: 0 };
         }
@@ -148,6 +145,9 @@ impl AdaptiveSampler {
     /// Returns the weight of the call that begins, and lays out the next gap if one is due.
     #[cold]
     fn plan(&self, calls: u64, add_skipped: impl FnOnce(u64, u64)) -> u32 {
+        if self.coarse.replace(coarse_clock::read()) != self.coarse.get() {
+            self.coarse_moved_at.set(clock::ticks());
+        }
         // The first call after the coarse clock moves is timed for itself, outside the gap.
         let within_gap = self.left.get() > 1;
         if within_gap || calls.wrapping_sub(self.reviewed_calls.get()) >= REVIEW_EVERY {
@@ -175,7 +175,9 @@ impl AdaptiveSampler {
     /// Whether the call that ends now must read the clock.
     #[inline(always)]
     pub fn needs_end(&self, timing: Timing) -> bool {
-        timing.weight != 0 || SHARED.coarse.get() > timing.start
+        timing.weight != 0
+            || coarse_clock::read() != self.coarse.get()
+            || self.last_read.get() != timing.start
     }
 
     /// Learns from a call that ended at `end`, and returns how many calls it stands for.
@@ -207,7 +209,7 @@ impl AdaptiveSampler {
             self.sum.set((float(&self.sum) + ticks as f64).to_bits());
         } else {
             // Of calls shorter than a step, one is noticed for each step that they take together.
-            self.missed.add(ticks.max(clock::to_ticks(COARSE_STEP)));
+            self.missed.add(ticks.max(SHARED.step.get()));
         }
         is_timed.into()
     }
@@ -224,17 +226,13 @@ impl AdaptiveSampler {
         let took = now.wrapping_sub(self.reviewed_at.replace(now)) as f64;
         let sum = float(&self.sum);
         let is_hot = took < recent * hot && sum < self.count.get() as f64 * hot;
-        let mut mean = if is_hot && self.missed.get() as f64 <= MAX_MISSED * sum {
+        let is_moving =
+            now.saturating_sub(self.coarse_moved_at.get()) < MAX_STILL_STEPS * SHARED.step.get();
+        let mean = if is_hot && is_moving && self.missed.get() as f64 <= MAX_MISSED * sum {
             1.0 + VARIANCE * sum * sum / float(&self.squares)
         } else {
             1.0
         };
-        if is_hot && SHARED.coarse.get() == 0 {
-            mean = 1.0;
-            if !COARSE_WANTED.load(Relaxed) && !COARSE_WANTED.swap(true, Relaxed) {
-                crate::capture::backpressure::DRAIN.notify();
-            }
-        }
         self.mean_gap.set(mean.clamp(1.0, MAX_MEAN_GAP) as u64);
     }
 

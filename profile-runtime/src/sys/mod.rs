@@ -7,6 +7,7 @@
 #![cfg_attr(portable, allow(dead_code))]
 
 pub mod clock;
+pub mod coarse_clock;
 pub mod module_map;
 pub mod notify;
 pub mod word;

@@ -16,6 +16,7 @@ fn main() {
         calls::idle_marks,
         timing::durations,
         timing::rare_calls,
+        timing::rare_sleep,
         timing::recursion,
         futures::elapsed_and_busy,
         futures::cancelled,

@@ -84,6 +84,34 @@ pub fn rare_calls() {
 }
 
 #[profiled]
+#[inline(never)]
+fn seldom_sleeps(sleeps: bool) {
+    if sleeps {
+        std::thread::sleep(Duration::from_secs(1));
+    }
+}
+
+/// A hot mark, of whose calls one sleeps. The thread also sleeps between two calls.
+pub fn rare_sleep() {
+    let burst = || (0..3_000_000).for_each(|_| seldom_sleeps(black_box(false)));
+    let (_, before) = timed(burst);
+    let (_, asleep) = timed(|| seldom_sleeps(true));
+    let (_, between) = timed(burst);
+    std::thread::sleep(Duration::from_secs(2));
+    let (_, after) = timed(burst);
+    let most = before + asleep + between + after;
+    bounds("total_ns", Duration::from_secs(1), most);
+    bounds("max_ns", Duration::from_secs(1), most);
+    let name = |task: std::fs::DirEntry| std::fs::read_to_string(task.path().join("comm"));
+    let tasks = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+    let names: Vec<_> = tasks
+        .flat_map(name)
+        .map(|it| it.trim().to_owned())
+        .collect();
+    truth("threads", names.join(","));
+}
+
+#[profiled]
 fn descend(depth: u32) -> Duration {
     let step = || {
         take(Duration::from_micros(200));
