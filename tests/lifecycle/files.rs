@@ -232,11 +232,11 @@ fn a_write_that_fails_halfway_leaves_the_old_file_and_raises_no_sigxfsz() {
         "has_a_file_size_limit",
         "cpu:cpu.pprof,quiet,checkpoint=off",
     );
-    fs::write(program.path("cpu.pprof"), "old").unwrap();
+    fs::write(program.path("cpu.pprof"), crate::OLD).unwrap();
     let run = program.run();
     assert!(run.truth::<bool>("failed") && run.stderr.contains("File too large"));
     assert_eq!(
         (run.files(), run.read("cpu.pprof")),
-        (vec!["cpu.pprof".into()], "old".into())
+        (vec!["cpu.pprof".into()], crate::OLD.into())
     );
 }

@@ -3,11 +3,15 @@
 
 mod endings;
 mod files;
+mod replacing;
 mod sites;
 mod starts;
 mod summary;
 
 use support::{Program, Run};
+
+/// The content of an earlier run's file, which a recording may replace.
+const OLD: &str = "{\"marks\": []}";
 
 fn lifecycle(scenario: &str, spec: &str) -> Program {
     Program::new("lifecycle").args([scenario, spec])

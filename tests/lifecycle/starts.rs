@@ -32,7 +32,7 @@ fn start_fails_at_once_and_starts_nothing() {
         (&web, "in use"),
     ] {
         let program = lifecycle("tries", spec);
-        fs::write(program.path("old"), "old").unwrap();
+        fs::write(program.path("old"), crate::OLD).unwrap();
         let run = program.run();
         assert!(
             run.truth::<String>("error").contains(words) && run.truth("unchanged"),
@@ -40,7 +40,7 @@ fn start_fails_at_once_and_starts_nothing() {
         );
         assert_eq!(
             (run.files().len(), &*run.read("old"), &*run.stderr),
-            (1, "old", "")
+            (1, crate::OLD, "")
         );
     }
 }

@@ -81,7 +81,7 @@ fn a_suspended_process_skips_the_periods_it_missed() {
 fn sequence_numbers_go_on_and_only_our_own_files_are_deleted() {
     let program = service("mem:m-{seq}.pprof,every=50ms,keep=3");
     for name in ["m-7.pprof", "m-07.pprof", "m-x.pprof"] {
-        fs::write(program.path(name), "").unwrap();
+        fs::write(program.path(name), "{\"marks\": []}").unwrap();
     }
     let mut running = program.spawn();
     running.until("the oldest file's end", |it| {

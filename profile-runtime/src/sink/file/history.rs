@@ -1,38 +1,78 @@
 //! What becomes of earlier files: finished periods, and what a run that died has left.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, io, iter};
 
 use profiled_spec::Keep;
 
+use super::author::{self, Note, Writer};
 use super::format::tagged;
-use super::place::{is_unfinished, mark_finished};
-use super::template::Template;
+use super::place;
+use super::template::{Stamp, Template};
+use crate::sys::claim::Claim;
 use crate::sys::descriptor::list_directory;
+use crate::sys::files::{is_unfinished, mark_finished};
 
 /// A crash loop keeps its first file and this many of the newest.
 const NEWEST_CRASHES: usize = 10;
 
-/// Renames `NAME` to `NAME.1`, `NAME.1` to `NAME.2` and so on, and gives the new path.
+/// The copies of a name are taken to end where this many in a row are missing.
+const MAX_GAP: u32 = 8;
+
+/// Renames `NAME` to `NAME.1`, `NAME.1` to `NAME.2` and so on, and gives the new path. A number
+/// that one of the user's files has is passed over.
 pub(super) fn rotate(path: &Path, keep: Keep) -> io::Result<PathBuf> {
-    let numbered = |number: usize| tagged(path, &number.to_string());
     // Without this, a period whose file is gone would push out an older one that is still there.
     fs::metadata(path)?;
-    // Stopping at a gap also mends a rotation that was killed halfway.
-    let last = (1..count(keep))
-        .find(|&it| !numbered(it).exists())
-        .unwrap_or(count(keep));
-    for number in (1..last).rev() {
-        fs::rename(numbered(number), numbered(number + 1))?;
+    let mut chain = vec![path.to_owned()];
+    for older in (1_u64..).map(|number| tagged(path, &number.to_string())) {
+        let is_free = fs::symlink_metadata(&older).is_err();
+        if is_free || author::is_ours(&older) {
+            chain.push(older);
+        }
+        // Stopping at a gap also mends a rotation that was killed halfway.
+        if is_free || chain.len() > count(keep).max(1) {
+            break;
+        }
     }
-    fs::rename(path, numbered(1))?;
-    Ok(numbered(1))
+    for pair in chain.windows(2).rev() {
+        fs::rename(&pair[0], &pair[1])?;
+    }
+    Ok(chain.swap_remove(1))
+}
+
+/// `NAME-2`, `NAME-3` and so on, as far as other processes wrote them and have ended.
+pub(super) fn earlier_copies(
+    template: &Template,
+    mut stamp: Stamp,
+) -> impl Iterator<Item = (PathBuf, Claim)> {
+    let mut missing = 0;
+    let existing = iter::from_fn(move || {
+        stamp.copy += 1;
+        let path = Some(template.expand(stamp)).filter(|it| it.exists());
+        missing = if path.is_some() { 0 } else { missing + 1 };
+        (missing < MAX_GAP).then_some(path)
+    });
+    let earlier = Note::Present {
+        writer: Writer::OtherProcess,
+        numbered: true,
+    };
+    existing
+        .flatten()
+        .filter(move |path| Note::read(path) == earlier)
+        .filter_map(|path| {
+            let claim = place::claim(&path)?;
+            Some((path, claim))
+        })
 }
 
 /// If a run died with `path` unfinished, renames it to `NAME.prev.N` and gives that path.
 /// The caller holds the claim, so no live recording is writing it.
 pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
-    let Some(directory) = path.parent().filter(|_| is_unfinished(path)) else {
+    let Some(directory) = path
+        .parent()
+        .filter(|_| is_unfinished(path) && author::is_ours(path))
+    else {
         return Ok(None);
     };
     let numbered = |number: u64| tagged(path, &format!("prev.{number}"));
@@ -58,7 +98,8 @@ pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
 }
 
 /// Deletes all but the first and the newest of a crash loop's files.
-fn thin(oldest_first: Vec<PathBuf>) {
+fn thin(mut oldest_first: Vec<PathBuf>) {
+    oldest_first.retain(|path| author::is_ours(path));
     let older = oldest_first.len().saturating_sub(NEWEST_CRASHES);
     for path in oldest_first.iter().take(older).skip(1) {
         let _ = fs::remove_file(path);
@@ -87,8 +128,18 @@ impl Window {
             return None;
         }
         let paths = template.existing().into_iter().map(|(_, path)| path);
+        let is_renamed = |path: &Path| {
+            matches!(
+                Note::read(path),
+                Note::Present {
+                    numbered: false,
+                    ..
+                }
+            )
+        };
+        let paths = paths.filter(|path| author::is_ours(path) && !is_renamed(path));
         let (mut died, finished): (Vec<_>, _) = paths.partition(|path| is_unfinished(path));
-        died.retain(|path| super::place::claim(path).is_some());
+        died.retain(|path| place::claim(path).is_some());
         thin(died);
         Some(Self {
             paths: finished,
@@ -105,7 +156,7 @@ impl Window {
             .paths
             .drain(..self.paths.len().saturating_sub(self.keep))
         {
-            let _ = fs::remove_file(&oldest);
+            author::remove_if_ours(&oldest);
             for directory in oldest.ancestors().skip(1).take(self.own_directories) {
                 let _ = fs::remove_dir(directory);
             }
@@ -115,8 +166,12 @@ impl Window {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Place, Stage};
+    use super::author::Naming;
+    use super::place::{Place, Stage};
     use super::*;
+
+    /// Makes a file look like a table of marks.
+    const OURS: &str = "{\"marks\": []}";
 
     /// Each file as `name=content`, sorted.
     fn listing(directory: &Path) -> Vec<String> {
@@ -125,7 +180,7 @@ mod tests {
             format!(
                 "{}={}",
                 it.file_name().display(),
-                fs::read_to_string(it.path()).unwrap()
+                fs::read_to_string(it.path()).unwrap().replace(OURS, "")
             )
         };
         let mut lines: Vec<_> = entries.map(line).collect();
@@ -134,8 +189,10 @@ mod tests {
     }
 
     fn write(path: &Path, content: impl ToString, stage: Stage) {
-        let place = Place::claim(path).unwrap().unwrap();
-        place.write(content.to_string().as_bytes(), stage).unwrap();
+        let place = Place::claim(path, Naming::Numbered).unwrap().unwrap();
+        place
+            .write((OURS.to_owned() + &content.to_string()).as_bytes(), stage)
+            .unwrap();
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Files: their names, safe writes and rotation.
 
+mod author;
 mod format;
 mod history;
 mod name;

@@ -5,12 +5,12 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use super::author::{self, Naming, Note};
 use super::open_file::OpenFile;
 use crate::lock;
 use crate::sys::claim::Claim;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::files;
-pub(super) use crate::sys::files::{is_unfinished, mark_finished};
 
 /// Whether a file holds all that it ever will.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,21 +27,32 @@ pub(crate) struct Place {
 
 enum Access {
     /// A regular file, which is written beside its name and then renamed.
-    Replace(Mutex<Claim>),
+    Replace(Box<Regular>),
     /// A device, a FIFO or a standard stream.
     Direct,
     /// A path such as `/dev/fd/5`, which is written only while it leads to this file.
     ProgramsDescriptor(Box<Metadata>),
 }
 
+struct Regular {
+    claim: Mutex<Claim>,
+    naming: Naming,
+    /// The last file to have had the name. Its mode outlasts a rotation.
+    replaced: Mutex<Option<Metadata>>,
+}
+
 impl Place {
     /// Claims the absolute `path`, creating its directory. `None` if another recording has it.
-    pub(crate) fn claim(path: &Path) -> io::Result<Option<Arc<Self>>> {
+    pub(super) fn claim(path: &Path, naming: Naming) -> io::Result<Option<Arc<Self>>> {
         let (path, access) = match regular_file_behind(path)? {
             Some(path) => {
                 create_parent(&path)?;
-                let access = claim(&path).map(|claim| Access::Replace(Mutex::new(claim)));
-                (path, access)
+                let file = claim(&path).map(|claim| Regular {
+                    claim: Mutex::new(claim),
+                    naming,
+                    replaced: Mutex::default(),
+                });
+                (path, file.map(|file| Access::Replace(file.into())))
             }
             None if names_a_descriptor(path) => {
                 let file = fs::metadata(path)?.into();
@@ -111,10 +122,10 @@ impl Place {
 
     /// Claims the name again if the claim has been lost. Fails if another recording has it now.
     pub(super) fn renew_claim(&self) -> io::Result<()> {
-        let Access::Replace(claim) = &self.access else {
+        let Access::Replace(file) = &self.access else {
             return Ok(());
         };
-        let mut claim = lock(claim);
+        let mut claim = lock(&file.claim);
         if !claim.covers(&self.path) {
             create_parent(&self.path)?;
             let taken =
@@ -126,7 +137,7 @@ impl Place {
 
     fn begin(self: &Arc<Self>, stage: Stage) -> io::Result<OpenFile> {
         let descriptor = match &self.access {
-            Access::Replace(_) => self.create_draft(stage)?,
+            Access::Replace(file) => self.create_draft(file, stage)?,
             Access::Direct => files::open_directly(&self.path)?,
             Access::ProgramsDescriptor(file) => self.reopen(file)?,
         };
@@ -137,16 +148,16 @@ impl Place {
         ))
     }
 
-    fn create_draft(&self, stage: Stage) -> io::Result<Descriptor<File>> {
+    fn create_draft(&self, file: &Regular, stage: Stage) -> io::Result<Descriptor<File>> {
         self.renew_claim()?;
+        let mut replaced = lock(&file.replaced);
+        *replaced = author::check_replaceable(&self.path)?.or(replaced.clone());
         // A run that was killed may have left a draft. Never write through one: it could be a link.
         self.discard();
-        let mut options = OpenOptions::new();
-        options.read(true).write(true).create_new(true);
-        if stage == Stage::Unfinished {
-            files::mark_unfinished(&mut options);
-        }
-        Descriptor::open(self.draft_path(), &mut options)
+        let path = self.draft_path();
+        let draft = files::create(&path, stage == Stage::Unfinished, replaced.as_ref())?;
+        Note::write(&path, &self.path, file.naming);
+        Ok(draft)
     }
 
     /// Opens `file` under its own name or its draft's, if one of them still leads to it.
@@ -165,9 +176,9 @@ impl Place {
     }
 
     fn draft_path(&self) -> PathBuf {
-        let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
+        let hash = author::name_hash(&self.path);
         self.path
-            .with_file_name(format!(".profiled-{:016x}.tmp", name_hash(name)))
+            .with_file_name(format!(".profiled-{hash:016x}.tmp"))
     }
 }
 
@@ -206,13 +217,5 @@ fn regular_file_behind(path: &Path) -> io::Result<Option<PathBuf>> {
 
 /// `None` if another recording has the name.
 pub(super) fn claim(path: &Path) -> Option<Claim> {
-    Claim::take(path, name_hash)
-}
-
-/// FNV-1a of a file's name, in 62 bits. Every build of every program must agree on it.
-fn name_hash(name: &[u8]) -> i64 {
-    let hash = name.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    (hash >> 2) as i64
+    Claim::take(path, |name| author::hash(name) as i64)
 }

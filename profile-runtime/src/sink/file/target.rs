@@ -7,13 +7,15 @@ use std::time::{Duration, SystemTime};
 
 use profiled_spec::{Keep, Kind, Output, Plan};
 
+use super::author::{self, Naming, Note, Writer};
 use super::format::{Format, tagged};
 use super::history::{self, Window};
 use super::name::{self, Name};
-use super::place::{Place, Stage, mark_finished};
+use super::place::{Place, Stage};
 use super::shown;
 use super::template::Stamp;
 use crate::sink::results::Results;
+use crate::sys::files::mark_finished;
 use crate::{Error, lock, say};
 
 /// The last suffix that each default name has had in this process.
@@ -110,6 +112,10 @@ impl Target {
                     None => used.push((plain, self.stamp.copy)),
                 }
             }
+            let is_same_run = Note::read(place.path()).writer() == Some(Writer::ThisProgram);
+            if self.stamp.copy == 1 && !is_same_run {
+                self.remove_earlier_copies(quiet)?;
+            }
             rescue(place.path(), quiet)?;
             if self.output.kind == Kind::Mem {
                 rescue(&tagged(place.path(), "limit"), quiet)?;
@@ -132,22 +138,50 @@ impl Target {
 
     /// The current period's file. A claim that fails is tried again at the next call.
     pub(crate) fn place(&mut self) -> Result<Arc<Place>, Error> {
-        let varies = self.name.template.varies();
-        // Only the name that was asked for may replace a file: any other could be the user's.
-        let mut may_replace = !varies;
+        let first_choice = self.stamp;
         loop {
             if let Some(place) = &self.place {
                 return Ok(place.clone());
             }
             let path = self.name.template.expand(self.stamp);
-            let place = Place::claim(&path).map_err(|cause| Error::write(&path, &cause))?;
-            match place.filter(|it| may_replace || !it.is_regular() || !it.path().exists()) {
+            let is_numbered = self.name.template.varies() || self.stamp.copy > 1;
+            let naming = if is_numbered {
+                Naming::Numbered
+            } else {
+                Naming::Fixed
+            };
+            let place = Place::claim(&path, naming).map_err(|cause| Error::write(&path, &cause))?;
+            let is_first_choice = self.stamp == first_choice;
+            match place.filter(|it| !it.is_regular() || self.may_take(it.path(), is_first_choice)) {
                 Some(place) => self.place = Some(place),
                 None if self.name.template.has_seq() => self.stamp.seq += 1,
                 None => self.stamp.copy += 1,
             }
-            may_replace = false;
         }
+    }
+
+    /// Whether to use `path`, which no live recording has, or to go on to the next name.
+    fn may_take(&self, path: &Path, is_first_choice: bool) -> bool {
+        if !path.exists() || self.name.template.varies() {
+            return !path.exists();
+        }
+        let note = Note::read(path);
+        if self.stamp.copy == 1 {
+            return note.writer() != Some(Writer::BeforeExec);
+        }
+        // The last run's copies have been deleted, so one with a note is of this run. A copy of a
+        // name that the user chose may be their own file.
+        let is_earlier = note == Note::Absent || note == Note::Unsupported && is_first_choice;
+        is_earlier && self.name.is_default && author::is_ours(path)
+    }
+
+    /// Deletes what the last run's child processes and later recordings wrote beside its file.
+    fn remove_earlier_copies(&self, quiet: bool) -> Result<(), Error> {
+        for (copy, _claim) in history::earlier_copies(&self.name.template, self.stamp) {
+            rescue(&copy, quiet)?;
+            author::remove_if_ours(&copy);
+        }
+        Ok(())
     }
 
     /// Whether the file is rewritten at each checkpoint.
@@ -179,7 +213,7 @@ impl Target {
         let path = tagged(self.place()?.path(), "limit");
         let failure = |cause| Error::write(&path, &cause);
         if self.limit.is_none() {
-            self.limit = Place::claim(&path).map_err(failure)?;
+            self.limit = Place::claim(&path, Naming::Fixed).map_err(failure)?;
             rescue(&path, true)?;
         }
         let place = self

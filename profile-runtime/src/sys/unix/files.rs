@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::time::Duration;
@@ -84,9 +84,27 @@ impl io::Write for Stderr {
     }
 }
 
-/// Has `options` create a file whose recording has not ended.
-pub(crate) fn mark_unfinished(options: &mut OpenOptions) {
-    options.mode(0o666 | UNFINISHED);
+/// Creates a file, with the mode and the owner of the one that it is to replace.
+pub(crate) fn create(
+    path: &Path,
+    unfinished: bool,
+    like: Option<&Metadata>,
+) -> io::Result<Descriptor<File>> {
+    let mode = like.map_or(0o666, |it| it.mode() & 0o777) | if unfinished { UNFINISHED } else { 0 };
+    let mut options = OpenOptions::new();
+    let file = Descriptor::open(
+        path,
+        options.read(true).write(true).create_new(true).mode(mode),
+    )?;
+    if let Some(like) = like {
+        let open = file.get()?;
+        // Only root may give a file away, but others may choose among their groups.
+        let _ = fchown(open, Some(like.uid()), Some(like.gid()))
+            .or_else(|_| fchown(open, None, Some(like.gid())));
+        // The umask may have taken bits away.
+        let _ = open.set_permissions(Permissions::from_mode(mode));
+    }
+    Ok(file)
 }
 
 /// Whether `path` is a regular file whose recording has not ended.

@@ -5,6 +5,7 @@ pub mod descriptor;
 mod descriptor_list;
 pub mod files;
 pub mod fork;
+pub mod note;
 pub(super) mod posix;
 #[cfg(portable)]
 pub mod thread_key;

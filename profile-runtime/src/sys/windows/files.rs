@@ -30,9 +30,15 @@ impl Write for Stderr {
     }
 }
 
-/// Has `options` create a file whose recording has not ended.
-pub(crate) fn mark_unfinished(options: &mut OpenOptions) {
-    options.attributes(UNFINISHED);
+/// Creates a file, with the access rights of its directory.
+pub(crate) fn create(
+    path: &Path,
+    unfinished: bool,
+    _like: Option<&Metadata>,
+) -> io::Result<Descriptor<File>> {
+    let mut options = OpenOptions::new();
+    options.attributes(if unfinished { UNFINISHED } else { 0 });
+    Descriptor::open(path, options.read(true).write(true).create_new(true))
 }
 
 fn attributes(path: &Path) -> Option<u32> {

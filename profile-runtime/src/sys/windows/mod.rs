@@ -9,6 +9,7 @@ pub mod descriptor;
 pub mod files;
 pub mod fork;
 pub mod imports;
+pub mod note;
 pub mod os;
 mod sign;
 
