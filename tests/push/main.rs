@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod proxies;
 mod stand_in;
 
 use std::collections::BTreeSet;
@@ -21,7 +22,12 @@ fn pushing(scenario: &str, spec: &str) -> Program {
     // The debug build spares the tests a second compilation of a TLS library.
     let program = Program::new("served").build(Build::Debug);
     let program = program.features("record,profiled/push");
-    program.env("NO_PROXY", "*").args([scenario, spec])
+    let unset = |program: Program, name: &str| program.env(name, "").env(name.to_uppercase(), "");
+    let variables = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
+    variables
+        .into_iter()
+        .fold(program, unset)
+        .args([scenario, spec])
 }
 
 fn until(running: &mut Running, server: &StandIn, ready: impl Fn(&[Push]) -> bool) {

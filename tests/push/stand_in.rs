@@ -153,7 +153,12 @@ fn check(
     body: &[u8],
     taken: bool,
 ) -> Result<Push, String> {
-    rule!(line == "POST /push.v1.PusherService/Push HTTP/1.1");
+    let target = line
+        .strip_prefix("POST ")
+        .and_then(|it| it.strip_suffix(" HTTP/1.1"));
+    let origin = target.and_then(|it| it.strip_suffix("/push.v1.PusherService/Push"));
+    // A client that takes this server for a proxy names the real one.
+    rule!(origin.is_some_and(|it| it.is_empty() || it == format!("http://{}", headers["host"])));
     rule!(headers["content-type"] == "application/proto");
     let request = PushRequest::decode(body).map_err(|error| error.to_string())?;
     rule!(request.series.len() == 1 && request.series[0].samples.len() == 1);

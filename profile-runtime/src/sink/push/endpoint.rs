@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
-use profiled_spec::Plan;
-use ureq::Agent;
+use profiled_spec::{Plan, proxy_for};
 use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::DefaultResolver;
+use ureq::{Agent, Proxy};
 
 use super::outbox::Failure;
 use super::transport::{self, TIMEOUT};
@@ -70,6 +70,7 @@ impl Endpoint {
             .timeout_send_body(Some(TIMEOUT))
             .timeout_recv_response(Some(TIMEOUT))
             .timeout_recv_body(Some(TIMEOUT))
+            .proxy(proxy(&name)?)
             .tls_config(tls())
             .http_status_as_error(false)
             .max_redirects(0)
@@ -126,6 +127,16 @@ impl Endpoint {
             status => Err(Failure::Refused(status, answer)),
         }
     }
+}
+
+/// The proxy that the environment names for `server`. `ureq`'s own choice ignores the scheme.
+fn proxy(server: &str) -> Result<Option<Proxy>, Error> {
+    let refusal = |cause| Error::new(format_args!("can't push to {server}: {cause}"));
+    let url = proxy_for(server, |name| std::env::var(name).ok()).map_err(refusal)?;
+    // The parser's own message might repeat a password.
+    let malformed = |_| refusal("the proxy's URL is malformed; correct its variable".into());
+    url.map(|url| Proxy::new(&url).map_err(malformed))
+        .transpose()
 }
 
 /// A program that leaves rustls to pick its provider panics if both of the features `ring` and
