@@ -110,6 +110,46 @@ fn only_labels_with_few_values_become_series() {
 }
 
 #[test]
+fn a_large_profile_fits_the_burst_and_keeps_its_total() {
+    let server = StandIn::start(&[OK]);
+    let spec = format!(
+        "push:http://{},mem:mem,rate=1,every=1h,max_memory=1GiB",
+        server.address
+    );
+    let mut running = pushing("many_stacks", &spec).spawn();
+    running.truth::<bool>("ready");
+    let run = stop(running);
+    let (written, state) = (run.profile("mem.1"), server.state());
+    assert!(prost::Message::encoded_len(&written.raw) > 2 << 20);
+    assert_eq!(state.pushes[0].profile.total(), written.total());
+}
+
+#[test]
+fn a_profile_bears_the_time_of_its_periods_end() {
+    let server = StandIn::start(&[OK]);
+    let spec = format!("push:http://{},mem:mem,every=1h", server.address);
+    let written = stop(pushing("labels", &spec).spawn()).profile("mem.1").raw;
+    let pushed = server.state().pushes[0].profile.raw.time_nanos;
+    assert!(pushed >= written.time_nanos + written.duration_nanos / 10 * 9);
+}
+
+#[test]
+fn a_request_that_is_always_throttled_holds_up_no_other() {
+    let server = StandIn::start(&[Mood::Throttle("process_cpu")]);
+    let spec = format!(
+        "push:http://{},cpu,mem,every=300ms,files=off",
+        server.address
+    );
+    let mut running = pushing("busy", &spec).spawn();
+    until(&mut running, &server, |all| all.iter().any(|it| it.taken));
+    assert_one_complaint(&stop(running), "429");
+    let pushes = &server.state().pushes;
+    // The first request was tried again after another had been taken.
+    let mut later = pushes.iter().skip_while(|it| !it.taken);
+    assert!(later.any(|it| it.id == pushes[0].id));
+}
+
+#[test]
 fn a_hiccup_is_retried_and_goes_unmentioned() {
     let [busy, failing, late] = [429, 503, 408].map(Mood::Answer);
     let server = StandIn::start(&[busy, failing, OK, late, Mood::HangUp, OK]);

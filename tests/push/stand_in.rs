@@ -10,6 +10,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use prost::Message;
 use support::Profile;
 
+/// The rate limit refuses more uncompressed bytes than these in one request, however long it waits.
+const BURST: usize = 2 << 20;
+
 #[derive(Message)]
 struct PushRequest {
     #[prost(message, repeated, tag = "1")]
@@ -45,6 +48,8 @@ struct RawSample {
 pub enum Mood {
     /// Answers with this status. A refusal repeats the request's credentials.
     Answer(u16),
+    /// Answers 429 to the series of this name, as to one above a lowered burst, and takes the rest.
+    Throttle(&'static str),
     /// Keeps the connection open and says nothing.
     Stall,
     /// Closes the connection.
@@ -120,8 +125,18 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> Option<()> {
         _ => state.moods.remove(0),
     };
     let echo = headers.get("authorization").cloned().unwrap_or_default();
-    match check(&line, headers, &body, mood == Mood::Answer(200)) {
-        Ok(push) => state.pushes.push(push),
+    match check(&line, headers, &body) {
+        Ok(push) => {
+            if let Mood::Throttle(name) = mood {
+                mood = Mood::Answer(if push.labels["__name__"] == name {
+                    429
+                } else {
+                    200
+                });
+            }
+            let taken = mood == Mood::Answer(200);
+            state.pushes.push(Push { taken, ..push });
+        }
         Err(rule) => {
             state.broken_rules.push(rule);
             mood = Mood::Answer(400);
@@ -134,7 +149,7 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> Option<()> {
             write!(socket, "HTTP/1.1 {status} X\r\n{head}\r\n\r\n{reason}").ok()?;
         }
         Mood::Stall => state.stalled.push(socket),
-        Mood::HangUp => {}
+        Mood::HangUp | Mood::Throttle(_) => {}
     }
     Some(())
 }
@@ -147,12 +162,7 @@ macro_rules! rule {
     };
 }
 
-fn check(
-    line: &str,
-    headers: BTreeMap<String, String>,
-    body: &[u8],
-    taken: bool,
-) -> Result<Push, String> {
+fn check(line: &str, headers: BTreeMap<String, String>, body: &[u8]) -> Result<Push, String> {
     let target = line
         .strip_prefix("POST ")
         .and_then(|it| it.strip_suffix(" HTTP/1.1"));
@@ -182,9 +192,23 @@ fn check(
         other => return Err(format!("a series is named `{other}`")),
     };
     rule!(profile.types.join(" ") == types && profile.raw.period_type.is_some());
-    rule!(profile.raw.encoded_len() <= 4 << 20 && profile.samples.len() <= 16_000);
+    rule!(profile.types.iter().all(|it| !it.contains('-')));
+    let label_bytes: usize = labels
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
+    rule!(profile.raw.encoded_len() + label_bytes <= BURST && profile.samples.len() <= 16_000);
+    rule!(
+        profile
+            .raw
+            .sample
+            .iter()
+            .flat_map(|it| &it.value)
+            .all(|&it| it >= 0)
+    );
     let made = UNIX_EPOCH + Duration::from_nanos(profile.raw.time_nanos as u64);
     rule!(made + Duration::from_secs(3600) > SystemTime::now());
+    rule!(made < SystemTime::now() + Duration::from_secs(600));
     for sample in &profile.samples {
         rule!(labels.len() + sample.labels.len() <= 30);
         for (name, value) in labels.iter().chain(&sample.labels) {
@@ -197,6 +221,6 @@ fn check(
         labels,
         id: sample.id.clone(),
         profile,
-        taken,
+        taken: false,
     })
 }

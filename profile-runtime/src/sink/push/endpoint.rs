@@ -9,7 +9,7 @@ use profiled_spec::{Plan, proxy_for};
 use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::DefaultResolver;
-use ureq::{Agent, Proxy};
+use ureq::{Agent, Proxy, Timeout};
 
 use super::outbox::Failure;
 use super::transport::{self, TIMEOUT};
@@ -110,7 +110,10 @@ impl Endpoint {
             request = request.header("X-Scope-OrgID", tenant);
         }
         let sent = request.send(body);
-        let mut response = sent.map_err(|cause| Failure::Passing(cause.to_string()))?;
+        let mut response = sent.map_err(|cause| match cause {
+            ureq::Error::Timeout(Timeout::RecvResponse) => Failure::Unanswered,
+            cause => Failure::Passing(cause.to_string()),
+        })?;
         let mut reason = Vec::new();
         let reader = response.body_mut().as_reader();
         let _ = reader
@@ -119,7 +122,8 @@ impl Endpoint {
         let answer = format!("it answers {}", response.status());
         match response.status().as_u16() {
             200..300 => Ok(()),
-            408 | 429 | 500.. => Err(Failure::Passing(answer)),
+            429 => Err(Failure::Throttled(answer)),
+            408 | 500.. => Err(Failure::Passing(answer)),
             status @ (400 | 413 | 422) => {
                 let reason = scrubbed(&String::from_utf8_lossy(&reason), secret.as_deref());
                 Err(Failure::Refused(status, format!("{answer} ({reason})")))

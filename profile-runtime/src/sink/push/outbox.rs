@@ -31,6 +31,10 @@ const LAST_CHANCE: Duration = Duration::from_secs(2);
 pub(super) enum Failure {
     /// It may work later.
     Passing(String),
+    /// The server's rate limit has refused it.
+    Throttled(String),
+    /// It was sent, and the server may have taken it. A second try could count twice.
+    Unanswered,
     /// The server has refused it with this status, and would again.
     Refused(u16, String),
 }
@@ -45,10 +49,18 @@ pub(super) struct Outbox {
 #[derive(Default)]
 struct State {
     /// Without the one that is being sent.
-    requests: VecDeque<(Instant, Vec<u8>)>,
+    requests: VecDeque<Request>,
     closing: bool,
     /// Whether the sending thread has ended.
     ended: bool,
+}
+
+struct Request {
+    body: Vec<u8>,
+    queued: Instant,
+    tries: u32,
+    /// Whether all other requests go first.
+    gives_way: bool,
 }
 
 impl Outbox {
@@ -61,12 +73,17 @@ impl Outbox {
         }
     }
 
-    pub(super) fn add(&self, request: Vec<u8>) {
+    pub(super) fn add(&self, body: Vec<u8>) {
         let mut state = lock(&self.state);
         let requests = &mut state.requests;
-        requests.push_back((Instant::now(), request));
+        requests.push_back(Request {
+            body,
+            queued: Instant::now(),
+            tries: 0,
+            gives_way: false,
+        });
         let queued = requests.len();
-        let size = |all: &VecDeque<(_, Vec<u8>)>| all.iter().map(|it| it.1.len()).sum::<usize>();
+        let size = |all: &VecDeque<Request>| all.iter().map(|it| it.body.len()).sum::<usize>();
         while requests.len() > MAX_REQUESTS || size(requests) > MAX_BYTES {
             requests.pop_front();
         }
@@ -81,39 +98,55 @@ impl Outbox {
     /// Sends requests through `post` until the outbox is closed.
     pub(super) fn deliver(&self, post: &dyn Fn(&[u8]) -> Result<(), Failure>) {
         let mut failures = 0;
-        while let Some((queued, request)) = self.next() {
-            for tries in 1.. {
-                if queued.elapsed() > OLDEST {
-                    self.report_loss("it doesn't keep up");
-                    break;
-                }
-                let closing = lock(&self.state).closing;
-                let cause = match post(&request) {
-                    Err(Failure::Passing(cause)) => cause,
-                    answered => {
-                        if let Err(Failure::Refused(status, cause)) = answered {
-                            self.report(&format!("push {status}"), &cause, advice(status));
-                        }
-                        failures = 0;
-                        break;
-                    }
-                };
-                failures += 1;
-                if closing || failures >= FAILURES_TO_REPORT {
-                    self.report_loss(&cause);
-                }
-                if closing {
-                    lock(&self.state).requests.clear();
-                }
-                if closing || tries == MAX_TRIES {
-                    break;
-                }
-                let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures - 1));
-                drop(self.wait(pause.min(LONGEST_PAUSE), &|state| state.closing));
+        while let Some(mut request) = self.next() {
+            if request.queued.elapsed() > OLDEST {
+                self.report_loss("it doesn't keep up");
+                continue;
             }
+            let closing = lock(&self.state).closing;
+            request.tries += 1;
+            let (cause, gives_way) = match post(&request.body) {
+                Err(Failure::Passing(cause)) => (cause, false),
+                // A request that is larger than the server's burst never gets through.
+                Err(Failure::Throttled(cause)) => (cause, closing || request.tries > 1),
+                done => {
+                    self.report_final(done);
+                    failures = 0;
+                    continue;
+                }
+            };
+            failures += 1;
+            let is_given_up = closing || request.tries == MAX_TRIES;
+            if is_given_up || failures >= FAILURES_TO_REPORT {
+                self.report_loss(&cause);
+            }
+            let mut state = lock(&self.state);
+            match (is_given_up, gives_way) {
+                (true, false) if closing => state.requests.clear(),
+                (true, _) => {}
+                (false, true) => state.requests.push_back(Request {
+                    gives_way,
+                    ..request
+                }),
+                (false, false) => state.requests.push_front(request),
+            }
+            drop(state);
+            let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures - 1));
+            drop(self.wait(pause.min(LONGEST_PAUSE), &|state| state.closing));
         }
         lock(&self.state).ended = true;
         self.changed.notify_all();
+    }
+
+    /// Reports the failure, if any, of a request that is not tried again.
+    fn report_final(&self, result: Result<(), Failure>) {
+        match result {
+            Err(Failure::Refused(status, cause)) => {
+                self.report(&format!("push {status}"), &cause, advice(status));
+            }
+            Err(_) => self.report_loss("it doesn't answer"),
+            Ok(()) => {}
+        }
     }
 
     /// Gives each request one more try, within [`LAST_CHANCE`]. Whether the thread has ended.
@@ -130,9 +163,11 @@ impl Outbox {
         ended
     }
 
-    fn next(&self) -> Option<(Instant, Vec<u8>)> {
+    fn next(&self) -> Option<Request> {
         let ready = |state: &State| state.closing || !state.requests.is_empty();
-        self.wait(Duration::MAX, &ready).requests.pop_front()
+        let requests = &mut self.wait(Duration::MAX, &ready).requests;
+        let first = requests.iter().position(|it| !it.gives_way);
+        requests.remove(first.unwrap_or(0))
     }
 
     fn wait(&self, time: Duration, ready: &dyn Fn(&State) -> bool) -> MutexGuard<'_, State> {
@@ -168,6 +203,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_request_that_may_have_arrived_is_not_sent_again() {
+        let errors = Errors::default();
+        let outbox = Outbox::new("http://server", &errors);
+        (0..2).for_each(|number| outbox.add(vec![number]));
+        let sent = std::cell::RefCell::new(Vec::new());
+        outbox.deliver(&|body| {
+            sent.borrow_mut().push(body[0]);
+            lock(&outbox.state).closing = sent.borrow().len() == 2;
+            Err(Failure::Unanswered)
+        });
+        assert_eq!((sent.take(), errors.list().len()), (vec![0, 1], 1));
+    }
+
+    #[test]
     fn a_full_outbox_keeps_the_newest_and_says_so_once() {
         for (size, room) in [(1, MAX_REQUESTS), (1 << 20, MAX_BYTES >> 20)] {
             let errors = Errors::default();
@@ -176,7 +225,7 @@ mod tests {
                 outbox.add(vec![number as u8; size]);
             }
             assert_eq!(lock(&outbox.state).requests.len(), room);
-            assert_eq!(outbox.next().unwrap().1[0], room as u8);
+            assert_eq!(outbox.next().unwrap().body[0], room as u8);
             assert_eq!(errors.list().len(), 1);
         }
     }

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shrink;
 use crate::error::Error;
+use crate::sink::file::unix_time;
 
 /// Pyroscope's default limits on the labels of a series.
 const MAX_LABELS: usize = 30;
@@ -61,6 +62,8 @@ impl Series {
     /// A `PushRequest` of one series with one profile.
     pub(super) fn request(&mut self, kind: Kind, mut profile: Profile) -> Vec<u8> {
         self.drop_unbounded_labels(&mut profile);
+        // Pyroscope refuses a time that is an hour old, which the start of a long period is.
+        profile.time_nanos = unix_time().as_nanos() as _;
         let profile = pprof::write(&shrink::to_limits(&profile));
         let name = kind.info().profile.as_ref().map_or("", |it| it.push_name);
         let mut request = Vec::new();
@@ -120,7 +123,7 @@ fn fits(key: &str, value: &str) -> bool {
     key.len() <= LONGEST_KEY && value.len() <= LONGEST_VALUE
 }
 
-/// A random UUID, by which the server knows a profile that it is sent twice.
+/// A random UUID, which the protocol asks of each profile.
 fn uuid() -> String {
     let random = RandomState::new();
     let [a, b] = [0, 1].map(|half| format!("{:016x}", random.hash_one(half)));

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 
 const MAX_SAMPLES: usize = 16_000;
 
-/// Before compression.
-const MAX_BYTES: usize = 4 << 20;
+/// Before compression. Pyroscope's rate limit refuses a request of over 2 MiB however often it is
+/// tried, and the series' labels count too.
+const MAX_BYTES: usize = (2 << 20) - (128 << 10);
 
 /// The samples that have one stack and one set of labels.
 struct Row<'a> {
@@ -114,11 +115,11 @@ mod tests {
 
     #[test]
     fn the_lightest_stacks_give_way_and_the_total_stays() {
-        for (stacks, name_length) in [(20_000, 5), (5_000, 2_000)] {
+        for (stacks, name_length) in [(20_000, 5), (5_000, 2_000), (1_500, 2_000)] {
             let whole = profile(stacks, name_length);
             let fitted = to_limits(&whole);
             assert!(fitted.samples.len() <= MAX_SAMPLES);
-            assert!(pprof::encode(&fitted).len() <= MAX_BYTES);
+            assert!(pprof::encode(&fitted).len() < 2 << 20);
             assert_eq!(fitted.total(0), whole.total(0));
             assert_eq!(fitted.samples.get(0).values, [stacks]);
             assert_eq!(&*fitted.functions.last().unwrap().name, "[other]");

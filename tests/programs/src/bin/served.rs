@@ -26,7 +26,7 @@ fn main() {
         Err(error) => return truth("refused", error),
     };
     let start = process_cpu();
-    programs::scenarios!(busy, idle, stepwise, labels);
+    programs::scenarios!(busy, idle, stepwise, labels, many_stacks);
     truth("cpu_ns", (process_cpu() - start).as_nanos());
     drop(guard);
     truth("dropped", true);
@@ -109,6 +109,21 @@ fn stepwise() {
     let grown = grow();
     wait_for_test();
     drop(grown);
+}
+
+/// Allocates under 8,192 distinct stacks, each some hundreds of frames deep.
+fn many_stacks() {
+    #[inline(never)]
+    fn descend(depth: u32, path: u32) {
+        match depth {
+            0 => drop(black_box(Vec::<u8>::with_capacity(64))),
+            _ if path & 1 == 0 => descend(depth - 1, path >> 1),
+            _ => descend(black_box(depth) - 1, path >> 1),
+        }
+        black_box(depth);
+    }
+    (0..8192).for_each(|path| descend(300, path));
+    idle();
 }
 
 /// Allocates 1 MiB at each of 300 steps, under labels that are few, many, and oddly named.
