@@ -36,10 +36,10 @@ fn a_file_of_the_users_is_refused() {
             fs::write(program.path(name), THEIRS).unwrap();
             let run = program.run();
             assert_eq!(run.read(name), THEIRS);
-            let [message] = lines_with(&run, name)[..] else {
+            let [message] = lines_with(&run, "can't write")[..] else {
                 panic!("not one message");
             };
-            assert!(message.contains("is not a recording's file"));
+            assert!(message.contains(name) && message.contains("is not a recording's file"));
             assert_work_recorded(&run);
         }
     }
