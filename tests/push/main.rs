@@ -141,12 +141,12 @@ fn a_request_that_is_always_throttled_holds_up_no_other() {
         server.address
     );
     let mut running = pushing("busy", &spec).spawn();
-    until(&mut running, &server, |all| all.iter().any(|it| it.taken));
+    // The first request is tried again after another has been taken.
+    until(&mut running, &server, |all| {
+        let mut later = all.iter().skip_while(|it| !it.taken);
+        later.any(|it| it.id == all[0].id)
+    });
     assert_one_complaint(&stop(running), "429");
-    let pushes = &server.state().pushes;
-    // The first request was tried again after another had been taken.
-    let mut later = pushes.iter().skip_while(|it| !it.taken);
-    assert!(later.any(|it| it.id == pushes[0].id));
 }
 
 #[test]
