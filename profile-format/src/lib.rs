@@ -34,8 +34,8 @@ pub use builder::Builder;
 pub use marks::MarkStats;
 pub use memory::MemoryPoint;
 pub use model::{
-    Function, KIND, Label, LabelValue, Line, Location, Mapping, Profile, SAMPLES_LOST,
-    SAMPLES_TAKEN, Sample, Samples, Text, ValueType,
+    Function, KIND, Label, LabelValue, Line, Location, Mapping, Profile, SAMPLES_AT_PEAK,
+    SAMPLES_LOST, SAMPLES_TAKEN, Sample, Samples, Text, ValueType,
 };
 pub use origin::{Origin, Role};
 

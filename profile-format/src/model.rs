@@ -46,6 +46,9 @@ pub const SAMPLES_LOST: &str = "samples lost: ";
 /// Opens the comment that names a profile's kind, where its sample types don't tell it.
 pub const KIND: &str = "kind: ";
 
+/// Opens the comment that says how many samples a heap's peak rests on, if only a handful.
+pub const SAMPLES_AT_PEAK: &str = "samples at the peak: ";
+
 /// A quantity and its unit, such as `cpu` in `nanoseconds`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ValueType {
@@ -278,8 +281,8 @@ impl Profile {
         );
         let sampled = |sample: Sample<'_>| {
             let [objects, bytes] = [objects, space].map(|at| (sample.values[at] as f64).abs());
-            // A block's chance of being sampled grows with its size.
-            -objects * (-bytes / objects.max(1.0) / self.period as f64).exp_m1()
+            // A block as large as the period is one sample. Smaller ones share theirs.
+            objects.min(bytes / self.period as f64)
         };
         (self.period > 1).then(|| self.samples.iter().map(sampled).sum::<f64>().round() as u64)
     }

@@ -80,3 +80,12 @@ fn scaled(value: u64, step: f64, units: &[&str]) -> String {
     };
     format!("{size:.decimals$} {}", units[unit])
 }
+
+/// What follows a figure that rests on a handful of samples: ` (from 3 samples)`, or nothing.
+pub fn basis(few_samples: Option<u64>) -> String {
+    match few_samples {
+        None => String::new(),
+        Some(1) => " (from 1 sample)".into(),
+        Some(samples) => format!(" (from {samples} samples)"),
+    }
+}

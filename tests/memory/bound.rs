@@ -23,7 +23,13 @@ fn recursion_is_folded_and_stays_under_its_functions() {
         assert!(mem.cum("[recursion]") > all / 2.0);
         assert_eq!(mem.cum("[other]") + mem.cum("[frames omitted]"), 0.0);
         assert_near("eval", mem.cum("eval"), all, 0.02);
-        assert_eq!(mem.cum("evaluator"), mem.cum("eval") + LATE_SITE_BYTES);
+        assert_near(
+            "evaluator",
+            mem.cum("evaluator"),
+            all + LATE_SITE_BYTES,
+            0.02,
+        );
+        assert_eq!(mem.cum("afterwards"), LATE_SITE_BYTES);
         // Of the 101 nodes on a path, two on average have no `call` above them.
         for function in ["call", "block"] {
             assert_near(function, mem.cum(function), all * 99.0 / 101.0, 0.02);
@@ -36,7 +42,8 @@ fn stacks_without_recursion_lose_their_middle_before_their_ends() {
     let run = run(Build::Release, &["sprawl", "mem:m,rate=1", "60000"]);
     assert!(run.truth::<u64>("added_rss") < DEFAULT_BOUND);
     let mem = run.profile("m");
-    assert_eq!(mem.total(), 60_000.0 * 1024.0 + LATE_SITE_BYTES);
+    assert_eq!(mem.flat("leaf"), 60_000.0 * 1024.0);
+    assert_eq!(mem.flat("afterwards"), LATE_SITE_BYTES);
     assert!(mem.cum("[frames omitted]") > mem.total() / 2.0);
     assert_eq!(mem.cum("[other]"), 0.0);
 }
@@ -47,4 +54,15 @@ fn the_bound_can_be_raised() {
     let mem = run(Build::Release, &["sprawl", spec, "60000"]).profile("m");
     assert_eq!(mem.cum("[frames omitted]"), 0.0);
     assert_eq!(mem.cum("f24"), 60_000.0 * 1024.0);
+}
+
+/// Each of the 1,600,000 blocks would be a live sample. The coarser rate leaves an error under 2%.
+#[test]
+fn live_samples_are_bounded_too_and_a_message_says_so() {
+    let run = run(Build::Release, &["leak", "mem:m,rate=1", "100"]);
+    // glibc adds 16 bytes to each block of 64.
+    assert!(run.truth::<u64>("added_rss") < (125 << 20) + DEFAULT_BOUND);
+    let live = run.profile("m").view("inuse_space").total();
+    assert_near("live", live, (100 << 20) as f64, 0.02);
+    assert_eq!(run.stderr.matches("raise `max_memory`").count(), 1);
 }

@@ -1,5 +1,7 @@
-//! The profiler's own memory, and the heap's peak.
+//! The profiler's own memory, the heap's peak, and what scrapers see.
 
 #![cfg(all(target_os = "linux", feature = "record"))]
 
 mod bound;
+mod peak;
+mod scrapes;

@@ -47,30 +47,39 @@ impl Rows {
 
 #[cfg(test)]
 mod tests {
+    use super::Rows;
     use crate::capture::event::Context;
-    use crate::collect::kinds::heap::Heap;
-    use crate::collect::{rows::Row, stack::Stack};
+    use crate::collect::rows::{Detail, Row};
+    use crate::collect::stack::Stack;
+
+    /// Each stack's allocated and live bytes.
+    fn rows(rows: &[(&'static str, f64, f64)]) -> Rows {
+        let row = |&(name, allocated, live)| Row {
+            stack: Stack::named(&Context::default(), name),
+            detail: Detail::Size(8),
+            values: [0.0, allocated, 0.0, live, 0.0],
+        };
+        Rows {
+            rows: rows.iter().map(row).collect(),
+            samples: 0,
+        }
+    }
 
     #[test]
-    fn a_stack_is_subtracted_whatever_the_sizes_of_its_blocks() {
-        let names = ["grew", "same", "shrank", "new"];
-        let [grew, same, shrank, new] = names.map(|it| Stack::named(&Context::default(), it));
-        let mut heap = Heap::default();
-        for (id, stack) in [(0, &grew), (1, &same), (2, &shrank)] {
-            heap.allocated(id, stack, 1100, 1.0, true);
-        }
-        let earlier = heap.rows(false);
-        heap.allocated(3, &grew, 1900, 1.0, true);
-        heap.allocated(4, &new, 7, 1.0, true);
-        heap.freed(2);
-
-        let mut later = heap.rows(false);
+    fn what_has_not_changed_is_left_out_and_live_bytes_may_fall() {
+        let earlier = rows(&[("grew", 8.0, 8.0), ("same", 8.0, 8.0), ("shrank", 8.0, 8.0)]);
+        let mut later = rows(&[
+            ("grew", 24.0, 24.0),
+            ("same", 8.0, 8.0),
+            ("shrank", 8.0, 0.0),
+            ("new", 8.0, 8.0),
+        ]);
         later.subtract(&earlier, true);
         let bytes = |it: &Row| (it.stack.head.root.unwrap(), it.values[1], it.values[3]);
         let expected = [
-            ("grew", 1900.0, 1900.0),
-            ("shrank", 0.0, -1100.0),
-            ("new", 7.0, 7.0),
+            ("grew", 16.0, 16.0),
+            ("shrank", 0.0, -8.0),
+            ("new", 8.0, 8.0),
         ];
         assert_eq!(Vec::from_iter(later.rows.iter().map(bytes)), expected);
     }

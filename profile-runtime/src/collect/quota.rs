@@ -2,9 +2,14 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::capture::heap;
+
 /// The part of `max_memory` that is set aside for what is not counted here: our code and threads,
 /// the queue, and the debug info that is read for names.
 const RESERVED: usize = 24_000_000;
+
+/// What a live heap sample costs, in the allocator's table and in a profile's.
+pub const LIVE_SAMPLE_BYTES: usize = 300;
 
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
 static USED: AtomicUsize = AtomicUsize::new(0);
@@ -12,6 +17,7 @@ static USED: AtomicUsize = AtomicUsize::new(0);
 /// `max_memory` is the highest that any recording allows.
 pub fn set(max_memory: u64) {
     LIMIT.store(usize::try_from(max_memory).unwrap_or(usize::MAX), Relaxed);
+    heap::limit_live_samples(total() / 2 / LIVE_SAMPLE_BYTES);
 }
 
 /// The bytes that may be charged in all.

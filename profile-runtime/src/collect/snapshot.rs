@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use profiled_format::{
-    KIND, MarkStats, MemoryPoint, Profile, SAMPLES_LOST, SAMPLES_TAKEN, ValueType,
+    KIND, MarkStats, MemoryPoint, Profile, SAMPLES_AT_PEAK, SAMPLES_LOST, SAMPLES_TAKEN, ValueType,
 };
 use profiled_spec::{Kind, Period};
 
@@ -20,6 +20,8 @@ pub struct Snapshot {
     pub(super) filters: Vec<(Kind, Filter)>,
     pub(super) marks: Vec<MarkStats>,
     pub(super) memory: Vec<MemoryPoint>,
+    /// How many samples the heap's peak rests on, if only a handful.
+    pub(super) few_peak_samples: Option<u64>,
     pub(super) began: SystemTime,
     pub(super) elapsed: Duration,
     pub(super) lost: u64,
@@ -53,6 +55,8 @@ impl Snapshot {
         let mut alike =
             profiled_spec::profiles().filter(|it| it.1.sample_types == info.sample_types);
         comments.extend(alike.nth(1).map(|_| format!("{KIND}{kind}")));
+        let at_peak = self.few_peak_samples.filter(|_| kind == Kind::Mem);
+        comments.extend(at_peak.map(|it| format!("{SAMPLES_AT_PEAK}{it}")));
         let rows = match self.filters.iter().find(|it| it.0 == kind) {
             Some((_, filter)) => filter(&rows.rows, &mut comments),
             None => rows.rows.iter().collect(),

@@ -125,6 +125,7 @@ impl Subscriber {
             filters: Vec::new(),
             marks: Vec::new(),
             memory: Vec::new(),
+            few_peak_samples: None,
             began: self.period.began,
             elapsed: Duration::from_nanos(self.period.elapsed_ns),
             lost: self.period.lost,

@@ -81,7 +81,11 @@ impl Subscription {
     pub fn warnings(&self) -> Vec<String> {
         let _own = own_work();
         let (all, told) = &mut *self.warnings.lock();
-        for fault in setup::faults(self.engine.is_some()) {
+        let coarsened = self.demand.rate.and_then(|_| heap::take_warning());
+        for fault in setup::faults(self.engine.is_some())
+            .into_iter()
+            .chain(coarsened)
+        {
             if !all.contains(&fault) {
                 all.push(fault);
             }
@@ -174,10 +178,10 @@ impl Subscription {
         let mut dispatcher = dispatcher::get();
         dispatcher.drain(false);
         let heap = dispatcher.subscribers.get(self.id).heap();
-        let (live_bytes, peak_bytes) = heap.map_or((0, 0), |it| (it.live_bytes, it.highest));
+        let (live, peak) = heap.map(|it| it.live_and_peak()).unwrap_or_default();
         HeapTotals {
-            live_bytes,
-            peak_bytes,
+            live,
+            peak,
             total_bytes,
             allocs,
             frees,
@@ -185,7 +189,7 @@ impl Subscription {
     }
 
     /// Calls `ring` once, on the allocating thread, inside the allocation that passes `bytes`.
-    pub fn on_heap_above(&self, bytes: u64, ring: Box<dyn Fn() + Send + Sync>) {
+    pub fn on_heap_above(&self, bytes: u64, ring: Box<heap::Ring>) {
         let _own = own_work();
         self.alarms.lock().push(Alarm::set(bytes, ring));
     }

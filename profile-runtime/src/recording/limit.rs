@@ -1,22 +1,21 @@
 //! `mem_limit`: hands the moment of passing it from the allocating thread to the writer.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
 use profiled_spec::MemLimit;
 
 use super::cgroup;
 use crate::capture::exit;
+use crate::capture::heap::Passed;
 use crate::collect::Subscription;
 use crate::sys::in_forked_child;
 use crate::thread_state::own_work;
 use crate::{Error, lock};
 
 /// The longest that an allocation waits. Its thread may hold a lock that the dump needs.
-const PATIENCE: Duration = Duration::from_secs(10);
-const LARGEST_RESERVE: u64 = 8 << 20;
+const MAX_WAIT: Duration = Duration::from_secs(10);
+const MAX_RESERVE: u64 = 8 << 20;
 
 /// A limit that has not been acted on. Dropping it lets the allocation that passed it go on.
 pub(super) struct Limit {
@@ -26,9 +25,10 @@ pub(super) struct Limit {
     alarm: Arc<Alarm>,
 }
 
+/// Its locks are taken inside the allocator, and so are std's, which allocate nothing.
 #[derive(Default)]
 struct Alarm {
-    raised: AtomicBool,
+    passed: OnceLock<Passed>,
     over: Mutex<bool>,
     changed: Condvar,
 }
@@ -46,10 +46,10 @@ impl Limit {
                 (cgroup::available().ok_or_else(unknown)? as f64 * percent / 100.0) as u64
             }
         };
-        let reserve = vec![1; (bytes / 64).min(LARGEST_RESERVE) as usize];
+        let reserve = vec![1; (bytes / 64).min(MAX_RESERVE) as usize];
         let alarm = Arc::<Alarm>::default();
         let shared = alarm.clone();
-        subscription.on_heap_above(bytes, Box::new(move || shared.raise()));
+        subscription.on_heap_above(bytes, Box::new(move |passed| shared.raise(passed)));
         Ok(Self {
             bytes,
             reserve,
@@ -57,9 +57,12 @@ impl Limit {
         })
     }
 
-    /// Whether the live heap has passed the limit.
-    pub(super) fn is_passed(&self) -> bool {
-        self.alarm.raised.load(SeqCst)
+    /// What an allocation has taken past the limit, if anything.
+    pub(super) fn passed_by(&self) -> Option<&'static str> {
+        Some(match self.alarm.passed.get()? {
+            Passed::LiveHeap => "the live heap",
+            Passed::ResidentSet => "the resident set",
+        })
     }
 }
 
@@ -72,16 +75,16 @@ impl Drop for Limit {
 
 impl Alarm {
     /// Runs inside the allocator, and so allocates nothing.
-    fn raise(&self) {
+    fn raise(&self, passed: Passed) {
         if in_forked_child() {
             return;
         }
         let _own = own_work();
-        self.raised.store(true, SeqCst);
+        _ = self.passed.set(passed);
         exit::WAKE.notify();
         drop(
             self.changed
-                .wait_timeout_while(lock(&self.over), PATIENCE, |over| !*over),
+                .wait_timeout_while(lock(&self.over), MAX_WAIT, |over| !*over),
         );
     }
 }

@@ -41,8 +41,9 @@ impl Memstats {
 }
 
 fn text(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
-    let [live, peak, total] =
-        [heap.live_bytes, heap.peak_bytes, heap.total_bytes].map(units::bytes);
+    let [live, peak] =
+        [heap.live, heap.peak].map(|it| units::bytes(it.bytes) + &units::basis(it.few_samples));
+    let total = units::bytes(heap.total_bytes);
     let [allocs, frees] = [heap.allocs, heap.frees].map(units::count);
     let mut line = format!(
         "memstats: live {live}, peak {peak}, total {total}, {allocs} allocs, {frees} frees"
@@ -60,8 +61,8 @@ fn text(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
 fn json(heap: &HeapTotals, rss: Option<u64>, cgroup: &CgroupMemory) -> String {
     let fields = Object(vec![
         ("time", (unix_time().as_millis() as f64 / 1000.0).into()),
-        ("live_bytes", heap.live_bytes.into()),
-        ("peak_bytes", heap.peak_bytes.into()),
+        ("live_bytes", heap.live.bytes.into()),
+        ("peak_bytes", heap.peak.bytes.into()),
         ("total_bytes", heap.total_bytes.into()),
         ("allocs", heap.allocs.into()),
         ("frees", heap.frees.into()),

@@ -119,8 +119,8 @@ impl Running {
 
     /// Takes one step, if any is due.
     pub(super) fn tick(&mut self) -> Next {
-        if self.limit.as_ref().is_some_and(Limit::is_passed) {
-            return self.pass_limit("the live heap");
+        if let Some(what) = self.limit.as_ref().and_then(Limit::passed_by) {
+            return self.pass_limit(what);
         }
         match self.schedule.step(self.started.elapsed()) {
             Some(Step::Begin) => self.begin(),

@@ -11,13 +11,23 @@ pub struct Counters {
     /// The value of `bytes` at which to leave the fast path.
     pub look_at: Word,
     pub epoch: Word,
-    /// The value of `bytes` at which to sample.
-    pub sample_at: Word,
+    pub sampling: Sampling,
     pub published: [Word; 3],
     /// Nonzero while a budget wants to see each allocation.
     pub audited: Word,
     /// Nonzero while the thread holds a lock of the live samples.
     pub in_live_set: Word,
+}
+
+/// Where the heap sampler stands. Positions are values of [`Counters::bytes`].
+pub struct Sampling {
+    pub asked_rate: Word,
+    /// The rate in force, which is coarser while too many samples are live.
+    pub rate: Word,
+    pub sample_at: Word,
+    /// The length and the end of the stretch that the next sample stands for.
+    pub stretch: Word,
+    pub stretch_end: Word,
 }
 
 impl Counters {
@@ -28,7 +38,13 @@ impl Counters {
             frees: Word::new(0),
             look_at: Word::new(0),
             epoch: Word::new(0),
-            sample_at: Word::new(0),
+            sampling: Sampling {
+                asked_rate: Word::new(0),
+                rate: Word::new(0),
+                sample_at: Word::new(0),
+                stretch: Word::new(0),
+                stretch_end: Word::new(0),
+            },
             published: [const { Word::new(0) }; 3],
             audited: Word::new(0),
             in_live_set: Word::new(0),

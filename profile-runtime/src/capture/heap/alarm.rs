@@ -1,14 +1,33 @@
 //! Calls back from inside the allocation that takes the live heap past a limit.
+//!
+//! The live heap is an estimate, and a long run is sure to see it far too high. So an estimate
+//! above the limit counts only if its error is small enough, or the resident set is above it too.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::live;
 use crate::lock;
+use crate::sys::os;
+
+/// An estimate is this many standard errors too high once in a billion.
+const MAX_ERRORS: f64 = 6.0;
+/// The part of the limit that the heap must then still have.
+const CONFIRMED_PART: f64 = 0.92;
+
+/// What is known to have passed the limit.
+#[derive(Clone, Copy)]
+pub enum Passed {
+    LiveHeap,
+    ResidentSet,
+}
+
+pub type Ring = dyn Fn(Passed) + Send + Sync;
 
 struct Waiting {
     id: u64,
     limit: u64,
-    ring: Arc<dyn Fn() + Send + Sync>,
+    ring: Arc<Ring>,
 }
 
 static WAITING: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
@@ -29,7 +48,7 @@ fn edit<R>(change: impl FnOnce(&mut Vec<Waiting>) -> R) -> R {
 }
 
 impl Alarm {
-    pub fn set(limit: u64, ring: Box<dyn Fn() + Send + Sync>) -> Self {
+    pub fn set(limit: u64, ring: Box<Ring>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let (id, ring) = (NEXT.fetch_add(1, Relaxed), ring.into());
         edit(|waiting| waiting.push(Waiting { id, limit, ring }));
@@ -44,15 +63,20 @@ impl Drop for Alarm {
 }
 
 pub(super) fn check(live_bytes: u64) {
-    // An alarm that has rung stays listed, so that nothing is freed inside the allocator.
-    let next_due = |all: &mut Vec<Waiting>| {
-        let due = all.iter_mut().find(|it| live_bytes > it.limit)?;
-        due.limit = u64::MAX;
-        Some(due.ring.clone())
-    };
-    while live_bytes > LOWEST.load(Relaxed)
-        && let Some(ring) = edit(next_due)
-    {
-        ring();
+    loop {
+        let limit = LOWEST.load(Relaxed);
+        let at_least = || live_bytes as f64 - MAX_ERRORS * live::error();
+        let passed = match live_bytes > limit {
+            true if at_least() > CONFIRMED_PART * limit as f64 => Passed::LiveHeap,
+            true if os::rss_bytes() > Some(limit) => Passed::ResidentSet,
+            _ => return,
+        };
+        // An alarm that has rung stays listed, so that nothing is freed inside the allocator.
+        let due = edit(|all| {
+            let due = all.iter_mut().find(|it| it.limit == limit)?;
+            due.limit = u64::MAX;
+            Some(due.ring.clone())
+        });
+        due.inspect(|ring| ring(passed));
     }
 }

@@ -4,7 +4,7 @@
 //! one passes its own frees by.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 
 use super::table::Table;
 use crate::lock;
@@ -14,33 +14,80 @@ use crate::thread_state::own_work;
 
 const SLOTS: usize = 1 << 18;
 const SHARDS: usize = 64;
-const MOST: u8 = 0x7f;
+const MAX_COUNT: u8 = 0x7f;
 /// Set in every slot while all frees are wanted.
 const ALL: u8 = 0x80;
 
-/// How many blocks each slot stands for, and [`ALL`]. A count that reaches [`MOST`] stays there
+/// How many blocks each slot stands for, and [`ALL`]. A count that reaches [`MAX_COUNT`] stays there
 /// until [`clear`]. Written under the lock of the slot's shard.
 static FILTER: [AtomicU8; SLOTS] = [const { AtomicU8::new(0) }; SLOTS];
 static BLOCKS: [Mutex<Table>; SHARDS] = [const { Mutex::new(Table::new()) }; SHARDS];
-/// The sum of all blocks' `bytes`.
+/// Sums over all blocks: their number, their `bytes`, and their `variance`.
+static COUNT: AtomicU64 = AtomicU64::new(0);
 static BYTES: AtomicU64 = AtomicU64::new(0);
+static VARIANCE: AtomicU64 = AtomicU64::new(0);
+/// With more blocks than this, the rate follows the size of the heap.
+static MAX_BLOCKS: AtomicU64 = AtomicU64::new(u64::MAX);
+/// That has happened, and has not been reported.
+static COARSENED: AtomicBool = AtomicBool::new(false);
+/// The heap is then sampled as if by this many blocks, which gives an error of 2%.
+const COARSE_SAMPLES: u64 = 2500;
+/// Variances are kept in units of this many bytes, squared.
+const ERROR_UNIT: f64 = 16.0;
 
 /// A sampled block.
 #[derive(Clone, Copy)]
 pub struct Block {
     pub id: u64,
-    /// The bytes that it stands for.
+    /// The bytes that it stands for, and the most that it adds to the variance of their sum.
     bytes: u64,
+    variance: u64,
 }
 
 impl Block {
-    pub(super) fn new(bytes: u64) -> Self {
+    pub(super) fn new(size: u64, objects: f64) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
+        let bytes = objects * size as f64;
         Self {
             id: NEXT.fetch_add(1, Relaxed),
-            bytes,
+            bytes: bytes as u64,
+            variance: (bytes * (bytes - size as f64) / ERROR_UNIT.powi(2)) as u64,
         }
     }
+
+    fn add_to_sums(self, sign: i64) {
+        for (sum, value) in [
+            (&COUNT, 1),
+            (&BYTES, self.bytes),
+            (&VARIANCE, self.variance),
+        ] {
+            if value != 0 {
+                sum.fetch_add(value.wrapping_mul(sign as u64), Relaxed);
+            }
+        }
+    }
+}
+
+pub fn limit_live_samples(blocks: usize) {
+    MAX_BLOCKS.store(blocks as u64, Relaxed);
+}
+
+/// `rate`, or a coarser one while too many blocks are live. Each doubling of the heap then adds
+/// fewer than [`COARSE_SAMPLES`].
+pub fn affordable(rate: u64) -> u64 {
+    let coarse = bytes() / COARSE_SAMPLES;
+    if rate == 0 || coarse <= rate || COUNT.load(Relaxed) <= MAX_BLOCKS.load(Relaxed) {
+        return rate;
+    }
+    COARSENED.store(true, Relaxed);
+    coarse
+}
+
+/// Says so if [`affordable`] has changed the rate since the last call.
+pub fn take_warning() -> Option<String> {
+    let warning = "too many sampled blocks are live for `max_memory`, so the heap is sampled more \
+        coarsely than `rate` asks; raise `max_memory` to keep that rate";
+    COARSENED.swap(false, Relaxed).then(|| warning.into())
 }
 
 /// Neighbours in the heap are neighbours in the filter, so that it takes little of the cache.
@@ -60,6 +107,11 @@ pub fn bytes() -> u64 {
     BYTES.load(Relaxed)
 }
 
+/// An upper bound on the standard error of [`bytes`].
+pub fn error() -> f64 {
+    (VARIANCE.load(Relaxed) as f64).sqrt() * ERROR_UNIT
+}
+
 fn in_shard<R>(
     local: &Local,
     slot: usize,
@@ -76,7 +128,7 @@ fn in_shard<R>(
 
 fn count(address: usize, change: i8) {
     let blocks = &FILTER[slot(address)];
-    if blocks.load(Relaxed) & MOST != MOST {
+    if blocks.load(Relaxed) & MAX_COUNT != MAX_COUNT {
         blocks.store(blocks.load(Relaxed).saturating_add_signed(change), Relaxed);
     }
 }
@@ -86,10 +138,8 @@ pub fn insert(local: &Local, address: usize, block: Block) -> Option<Block> {
     in_shard(local, slot(address), |blocks| {
         // Out of memory, the block stays in the profile as if never freed.
         let stale = blocks.insert(address, block)?;
-        BYTES.fetch_add(
-            block.bytes.wrapping_sub(stale.map_or(0, |it| it.bytes)),
-            Relaxed,
-        );
+        stale.inspect(|it| it.add_to_sums(-1));
+        block.add_to_sums(1);
         count(address, stale.is_none().into());
         stale
     })
@@ -97,13 +147,13 @@ pub fn insert(local: &Local, address: usize, block: Block) -> Option<Block> {
 
 #[inline]
 pub fn remove(local: &Local, address: usize) -> Option<Block> {
-    (FILTER[slot(address)].load(Relaxed) & MOST != 0).then(|| remove_listed(local, address))?
+    (FILTER[slot(address)].load(Relaxed) & MAX_COUNT != 0).then(|| remove_listed(local, address))?
 }
 
 fn remove_listed(local: &Local, address: usize) -> Option<Block> {
     in_shard(local, slot(address), |blocks| {
         let block = blocks.remove(address)?;
-        BYTES.fetch_sub(block.bytes, Relaxed);
+        block.add_to_sums(-1);
         count(address, -1);
         Some(block)
     })
@@ -117,7 +167,7 @@ pub fn clear(local: &Local) {
                 edit_slots(shard, |slot| slot & ALL);
             }
             for (address, block) in std::mem::replace(blocks, Table::new()).iter() {
-                BYTES.fetch_sub(block.bytes, Relaxed);
+                block.add_to_sums(-1);
                 FILTER[slot(address)].fetch_and(ALL, Relaxed);
             }
             Some(())
@@ -128,7 +178,7 @@ pub fn clear(local: &Local) {
 pub fn want_all_frees(local: &Local, on: bool) {
     for shard in 0..SHARDS {
         in_shard(local, shard, |_| {
-            edit_slots(shard, |slot| if on { slot | ALL } else { slot & MOST });
+            edit_slots(shard, |slot| if on { slot | ALL } else { slot & MAX_COUNT });
             Some(())
         });
     }

@@ -1,4 +1,4 @@
-//! Heap sampling: a Poisson process over the bytes that each thread allocates.
+//! Heap sampling: follows each sampled block from its allocation to its free.
 //!
 //! This runs inside the allocator. The inline functions only touch thread-local words and one byte
 //! of a filter. The rest runs as the profiler's own work, and takes only the locks of [`live`].
@@ -7,6 +7,7 @@
 
 mod alarm;
 mod live;
+mod sampler;
 mod table;
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
@@ -17,8 +18,9 @@ use super::unwind;
 use crate::sys::clock;
 use crate::thread_state::local::Local;
 use crate::thread_state::own_work;
-pub use alarm::Alarm;
+pub use alarm::{Alarm, Passed, Ring};
 use live::Block;
+pub use live::{limit_live_samples, take_warning};
 
 /// 0 while nothing watches. A change sends every thread through [`allocated`] once.
 static EPOCH: AtomicU64 = AtomicU64::new(0);
@@ -102,25 +104,17 @@ fn allocated(block: *mut u8, size: usize) {
         return heap.bytes.sub(size);
     }
     let _own = own_work();
-    let (epoch, bytes) = (EPOCH.load(Acquire), heap.bytes.get());
-    let rate = RATE.load(Relaxed);
-    let next_after = |bytes: u64| match rate {
-        0 => u64::MAX,
-        1 => 0,
-        _ => bytes.saturating_add((1.0 - local.random_fraction().ln() * rate as f64) as u64),
-    };
-    // The distance to the next sample has no memory, so drawing it anew biases nothing.
-    if heap.epoch.replace(epoch) != epoch {
-        heap.sample_at.set(next_after(bytes.wrapping_sub(size)));
+    let epoch = EPOCH.load(Acquire);
+    let objects = sampler::objects(local, size, RATE.load(Relaxed));
+    let audited = heap.audited.get() != 0;
+    heap.look_at.set(if audited {
+        0
+    } else {
+        sampler::next_look(local)
+    });
+    if heap.epoch.replace(epoch) != epoch || objects.is_some() {
         publish_counts(local);
     }
-    let sampled = rate != 0 && bytes >= heap.sample_at.get();
-    if sampled {
-        heap.sample_at.set(next_after(bytes));
-    }
-    let audited = heap.audited.get() != 0;
-    heap.look_at
-        .set(if audited { 0 } else { heap.sample_at.get() });
 
     if let Some(auditor) = AUDITOR
         .get()
@@ -128,13 +122,8 @@ fn allocated(block: *mut u8, size: usize) {
     {
         unwind::from_caller(local, |walk| (auditor.keep_stack)(size, walk));
     }
-    if sampled {
-        let objects = if rate == 1 {
-            1.0
-        } else {
-            -1.0 / (-(size as f64) / rate as f64).exp_m1()
-        };
-        let sample = Block::new((objects * size as f64) as u64);
+    if let Some(objects) = objects {
+        let sample = Block::new(size, objects);
         QUEUE.wait_for_room();
         let what = What::Allocated {
             id: sample.id,
@@ -221,7 +210,7 @@ pub fn forget_in_child() {
 }
 
 /// Allocations, their bytes, and frees, of all threads. Each thread adds its own at its first
-/// allocation after such a call, and as it exits.
+/// allocation after such a call, with each sample, and as it exits.
 pub fn counts() -> [u64; 3] {
     _ = EPOCH.fetch_update(Release, Relaxed, |epoch| (epoch != 0).then(new_epoch));
     COUNTS.each_ref().map(|it| it.load(Relaxed))

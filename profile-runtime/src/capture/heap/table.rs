@@ -129,7 +129,7 @@ mod tests {
                 .wrapping_add(1);
             let address = 16 + (state >> 33) as usize % (10 + step / 50) * 4096;
             if state >> 63 == 0 {
-                let block = Block::new(0);
+                let block = Block::new(0, 1.0);
                 let before = table.insert(address, block).unwrap();
                 assert_eq!(before.map(|it| it.id), map.insert(address, block.id));
             } else {

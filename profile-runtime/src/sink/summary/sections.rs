@@ -1,6 +1,6 @@
 //! The summary's heading for each kind, and its sections for marks and the trace.
 
-use profiled_format::{MarkStats, Profile, marks, units};
+use profiled_format::{MarkStats, Profile, SAMPLES_AT_PEAK, marks, units};
 use profiled_spec::{Kind, SampleType};
 
 use super::page::{Page, plural};
@@ -33,7 +33,8 @@ pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u6
                 Some(live) => format!("estimated from {taken}, {live} live"),
                 None => taken,
             };
-            format!("{headline}, {peak} at the peak, {live} still live ({basis})")
+            let few = units::basis(profile.noted(SAMPLES_AT_PEAK));
+            format!("{headline}, {peak} at the peak{few}, {live} still live ({basis})")
         }
         _ => headline,
     };

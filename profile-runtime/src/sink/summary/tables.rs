@@ -9,6 +9,8 @@ use super::sections::index;
 
 const MAX_FUNCTIONS: usize = 10;
 const MAX_PLACES: usize = 5;
+/// With fewer samples than this, a figure may be off by a third.
+const FEW_SAMPLES: i64 = 10;
 const MIN_SHARE: f64 = 0.005;
 
 const ALLOCATED: [SampleType; 2] = [SampleType::ALLOC_SPACE, SampleType::ALLOC_OBJECTS];
@@ -93,7 +95,11 @@ impl Tables<'_> {
             Row {
                 cells,
                 share: place.values[first] as f64 / total as f64,
-                name: format!("{}{threads}", place.name),
+                name: format!(
+                    "{}{threads}{}",
+                    place.name,
+                    units::basis(self.few_samples(place, columns))
+                ),
             }
         };
         let ranked = places::ranked(&self.places, first);
@@ -102,6 +108,16 @@ impl Tables<'_> {
         let mut titles = vec!["share"];
         titles.extend(columns.iter().map(|it| it.column).chain([place_title]));
         page.table(&titles, &rows);
+    }
+
+    /// How many samples a place's bytes and objects are scaled from, if only a handful.
+    fn few_samples(&self, place: &Place, columns: &[SampleType]) -> Option<u64> {
+        let columns = <[SampleType; 2]>::try_from(columns)
+            .ok()
+            .filter(|_| self.is_estimated)?;
+        let [bytes, objects] = columns.map(|it| place.values[index(self.profile, it.name)]);
+        let samples = (bytes / self.profile.period).max(1);
+        (samples < FEW_SAMPLES && samples < objects).then_some(samples as u64)
     }
 
     fn cell(&self, place: &Place, sample_type: &str) -> String {

@@ -1,12 +1,13 @@
 //! Linux's threads, clocks and memory. What reads no file may run in a signal handler.
 
 use std::ffi::c_int;
+use std::io::Read;
 use std::mem::zeroed;
 use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use crate::sys::unix::descriptor::read_text;
+use crate::sys::unix::descriptor::Descriptor;
 pub use crate::sys::unix::posix::*;
 
 /// The calling thread's.
@@ -116,7 +117,10 @@ pub fn page_size() -> u64 {
 
 /// The process's resident memory.
 pub fn rss_bytes() -> Option<u64> {
-    let pages = read_text("/proc/self/statm").ok()?;
+    // Into a buffer on the stack, as `mem_limit` asks from inside the allocator.
+    let (file, mut text) = (Descriptor::reading("/proc/self/statm").ok()?, [0; 160]);
+    let length = file.get().ok()?.read(&mut text).ok()?;
+    let pages = str::from_utf8(&text[..length]).ok()?;
     Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size())
 }
 

@@ -1,10 +1,11 @@
 //! Workloads that strain the profiler's own memory, and heaps whose peak is known. Arguments: the
 //! scenario, the spec, and the scenario's own.
 
+mod peaks;
+mod scraped;
 mod stacks;
 
 use programs::{process_cpu, record, truth};
-use stacks::{evaluator, sprawl};
 
 /// The most that has been resident, in bytes.
 fn peak_rss() -> u64 {
@@ -16,7 +17,17 @@ fn peak_rss() -> u64 {
 fn main() {
     let before = peak_rss();
     let guard = record();
-    programs::scenarios!(evaluator, sprawl);
+    programs::scenarios!(
+        stacks::evaluator,
+        stacks::sprawl,
+        peaks::queue,
+        peaks::lottery,
+        peaks::batches,
+        peaks::spike,
+        peaks::leak,
+        peaks::growth,
+        scraped::rounds
+    );
     let ending = process_cpu();
     drop(guard);
     truth("exit_cpu_ms", (process_cpu() - ending).as_millis());

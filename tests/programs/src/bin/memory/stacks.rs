@@ -9,13 +9,17 @@ const NODE_BYTES: usize = 1024;
 /// Evaluates so many random expressions of so great a depth, with 1 KiB for each node.
 #[inline(never)]
 pub fn evaluator() {
-    let (depth, rounds) = (arg::<usize>(2), arg::<usize>(3));
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..rounds {
+    truth("evaluated", evaluate(arg(2), arg(3)));
+    afterwards();
+}
+
+/// Gives the bytes that it allocated.
+pub fn evaluate(depth: usize, expressions: usize) -> usize {
+    let mut random = fastrand::Rng::new();
+    for _ in 0..expressions {
         black_box(eval(depth, &mut random));
     }
-    truth("evaluated", rounds * (depth + 1) * NODE_BYTES);
-    afterwards();
+    expressions * (depth + 1) * NODE_BYTES
 }
 
 #[inline(never)]
