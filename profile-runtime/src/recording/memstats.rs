@@ -27,11 +27,11 @@ impl Memstats {
             say::warn(format_args!("{}", text(heap, rss, &cgroup)));
             return Ok(());
         };
-        let place = target.place()?;
+        let destination = target.destination()?;
         // A log rotator, or whoever deleted the directory, may have taken the file away.
-        let file = match self.file.take_if(|file| file.is_at(place.path())) {
+        let file = match self.file.take_if(|file| file.is_at(destination.path())) {
             Some(file) => file,
-            None => place.open().map_err(|cause| target.failure(&cause))?,
+            None => destination.open().map_err(|cause| target.failure(&cause))?,
         };
         self.file
             .insert(file)

@@ -1,8 +1,9 @@
 //! Everywhere that one recording's results go. One that fails leaves the others alone.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use profiled_spec::{Kind, Output, Plan};
 
 use super::memstats::Memstats;
@@ -18,7 +19,7 @@ pub(super) struct Outlets {
     errors: Errors,
     /// The first failure since [`Outlets::take_failure`], even if it has been reported before.
     failure: Option<Error>,
-    files: Vec<File>,
+    files: Vec<FileSink>,
     memstats: Vec<Memstats>,
     /// The trace of a recording with `files=off`.
     trace_in_memory: Option<Stream>,
@@ -27,7 +28,7 @@ pub(super) struct Outlets {
     pub server: Option<web::Server>,
 }
 
-struct File {
+struct FileSink {
     target: Target,
     stream: Option<Stream>,
     /// Whether the stream has a file open.
@@ -88,7 +89,7 @@ impl Outlets {
             (_, Some(target)) if target.format == Format::Svg && !cfg!(feature = "svg") => {
                 super::say_lacking(address.unwrap_or_default(), "svg");
             }
-            (_, Some(target)) => self.files.push(File {
+            (_, Some(target)) => self.files.push(FileSink {
                 target,
                 stream: None,
                 streaming: false,
@@ -114,7 +115,7 @@ impl Outlets {
         self.memstats.retain_mut(|it| {
             it.target
                 .as_mut()
-                .is_none_or(|target| succeeds(target.adopt(plan.quiet)))
+                .is_none_or(|target| succeeds(target.take_over(plan.quiet)))
         });
         let streams = self.files.iter().filter_map(|file| file.stream.as_ref());
         trace::sink_of(&streams.chain(&self.trace_in_memory).collect::<Vec<_>>())
@@ -143,7 +144,7 @@ impl Outlets {
             if !file.streaming {
                 file.target.begin_period();
                 if let Some(stream) = &file.stream {
-                    stream.reopen(file.target.place()?);
+                    stream.reopen(file.target.destination()?);
                     file.streaming = true;
                 }
             }
@@ -177,7 +178,7 @@ impl Outlets {
         self.each_file(&mut |file| {
             if file.target.is_regular() {
                 file.target.write(results, stage)?;
-                paths.push(file.target.place()?.path().to_owned());
+                paths.push(file.target.destination()?.path().to_owned());
             }
             Ok(())
         });
@@ -211,7 +212,7 @@ impl Outlets {
         closed
     }
 
-    /// Completes what lasts for the whole recording. `died` leaves the `.limit` files as evidence.
+    /// Completes what lasts for the whole recording. `died` leaves the `.limit` files unfinished.
     pub(super) fn end(&mut self, closed: &mut Closed, died: bool) {
         let logs = self
             .memstats
@@ -222,7 +223,7 @@ impl Outlets {
             closed.files.extend(
                 self.files
                     .iter_mut()
-                    .filter_map(|file| file.target.outlive_limit()),
+                    .filter_map(|file| file.target.finish_limit()),
             );
         }
         if let Some(stream) = &self.trace_in_memory {
@@ -251,7 +252,7 @@ impl Outlets {
         }
     }
 
-    fn each_file(&mut self, work: &mut dyn FnMut(&mut File) -> Result<(), Error>) {
+    fn each_file(&mut self, work: &mut dyn FnMut(&mut FileSink) -> Result<(), Error>) {
         for file in &mut self.files {
             if let Err(error) = work(file) {
                 self.failure.get_or_insert_with(|| error.clone());
@@ -261,11 +262,11 @@ impl Outlets {
     }
 }
 
-impl File {
+impl FileSink {
     fn open(&mut self, plan: &Plan, errors: &Errors) -> Result<(), Error> {
-        self.target.adopt(plan.quiet)?;
+        self.target.take_over(plan.quiet)?;
         if self.target.output.kind == Kind::Trace {
-            let stream = Stream::create(self.target.place()?, plan, errors);
+            let stream = Stream::create(self.target.destination()?, plan, errors);
             self.stream = Some(stream.map_err(|cause| self.target.failure(&cause))?);
             self.streaming = true;
         }

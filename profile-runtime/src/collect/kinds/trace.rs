@@ -1,7 +1,8 @@
 //! `trace`: hands a timeline's events to a sink as they come.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use profiled_format::timeline::{Edge, Task};
 use rustc_hash::FxHashMap;
 
@@ -9,7 +10,6 @@ use crate::capture::cpu::TIMES_SAMPLES;
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
 use crate::collect::stack::Stack;
 use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
-use crate::lock;
 use crate::mark::edges::{Entries, Entry};
 use crate::mark::{mode, slots};
 use crate::sys::clock::{self, Moment};
@@ -91,7 +91,7 @@ impl Trace {
     }
 
     fn send(&self, event: TraceEvent<'_>) {
-        lock(&self.sink).take(event);
+        self.sink.lock().take(event);
     }
 
     /// Announces the thread if it is new or renamed.
@@ -100,7 +100,7 @@ impl Trace {
         if std::mem::replace(&mut thread.name, name) != name {
             let bytes = name.0.to_le_bytes();
             let name = ThreadName::text_of(&bytes);
-            lock(&self.sink).take(TraceEvent::Thread { tid, name });
+            self.sink.lock().take(TraceEvent::Thread { tid, name });
         }
         thread
     }
@@ -206,7 +206,7 @@ impl Aggregator for Trace {
                 ns: clock::now_ns(),
             }),
             Update::Drained => {
-                lock(&self.sink).flush();
+                self.sink.lock().flush();
                 if self.threads.len() > 10_000 {
                     self.threads
                         .retain(|&tid, _| clock::thread_cpu_ns(tid).is_some());

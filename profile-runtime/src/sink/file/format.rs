@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use profiled_format::{folded, html, marks, pprof, text};
 use profiled_spec::{Kind, Output};
 
-use super::exe_name;
+use super::name::exe_name;
 use crate::sink::results::Results;
 
 /// What a file holds.

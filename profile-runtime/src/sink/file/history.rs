@@ -6,15 +6,15 @@ use std::{fs, io, iter};
 use profiled_spec::Keep;
 
 use super::author::{self, Note, Writer};
+use super::destination;
 use super::format::tagged;
-use super::place;
 use super::template::{Stamp, Template};
 use crate::sys::claim::Claim;
 use crate::sys::descriptor::list_directory;
 use crate::sys::files::{is_unfinished, mark_finished};
 
 /// A crash loop keeps its first file and this many of the newest.
-const NEWEST_CRASHES: usize = 10;
+const MAX_RECENT_CRASHES: usize = 10;
 
 /// The copies of a name are taken to end where this many in a row are missing.
 const MAX_GAP: u32 = 8;
@@ -61,7 +61,7 @@ pub(super) fn earlier_copies(
         .flatten()
         .filter(move |path| Note::read(path) == earlier)
         .filter_map(|path| {
-            let claim = place::claim(&path)?;
+            let claim = destination::claim(&path)?;
             Some((path, claim))
         })
 }
@@ -93,14 +93,14 @@ pub(super) fn rescue(path: &Path) -> io::Result<Option<PathBuf>> {
     fs::rename(path, numbered(next))?;
     mark_finished(&numbered(next));
     numbers.push(next);
-    thin(numbers.into_iter().map(numbered).collect());
+    prune_crashes(numbers.into_iter().map(numbered).collect());
     Ok(Some(numbered(next)))
 }
 
 /// Deletes all but the first and the newest of a crash loop's files.
-fn thin(mut oldest_first: Vec<PathBuf>) {
+fn prune_crashes(mut oldest_first: Vec<PathBuf>) {
     oldest_first.retain(|path| author::is_ours(path));
-    let older = oldest_first.len().saturating_sub(NEWEST_CRASHES);
+    let older = oldest_first.len().saturating_sub(MAX_RECENT_CRASHES);
     for path in oldest_first.iter().take(older).skip(1) {
         let _ = fs::remove_file(path);
     }
@@ -114,14 +114,14 @@ fn count(keep: Keep) -> usize {
 }
 
 /// The finished periods of a template with `{time}` or `{seq}`, of which only the newest stay.
-pub(super) struct Window {
+pub(super) struct Retention {
     /// In the order written, which a change of the clock can't upset.
     paths: Vec<PathBuf>,
     keep: usize,
     own_directories: usize,
 }
 
-impl Window {
+impl Retention {
     /// Starts from the files of earlier runs. `None` if all are kept.
     pub(super) fn new(template: &Template, keep: Keep) -> Option<Self> {
         if keep == Keep::All {
@@ -139,8 +139,8 @@ impl Window {
         };
         let paths = paths.filter(|path| author::is_ours(path) && !is_renamed(path));
         let (mut died, finished): (Vec<_>, _) = paths.partition(|path| is_unfinished(path));
-        died.retain(|path| place::claim(path).is_some());
-        thin(died);
+        died.retain(|path| destination::claim(path).is_some());
+        prune_crashes(died);
         Some(Self {
             paths: finished,
             keep: count(keep),
@@ -167,7 +167,7 @@ impl Window {
 #[cfg(test)]
 mod tests {
     use super::author::Naming;
-    use super::place::{Place, Stage};
+    use super::destination::{Destination, Stage};
     use super::*;
 
     /// Makes a file look like a table of marks.
@@ -189,8 +189,8 @@ mod tests {
     }
 
     fn write(path: &Path, content: impl ToString, stage: Stage) {
-        let place = Place::claim(path, Naming::Numbered).unwrap().unwrap();
-        place
+        let destination = Destination::claim(path, Naming::Numbered).unwrap().unwrap();
+        destination
             .write((OURS.to_owned() + &content.to_string()).as_bytes(), stage)
             .unwrap();
     }
@@ -252,10 +252,10 @@ mod tests {
         write(&path("1800000002"), "earlier run", Stage::Finished);
         write(&path("2024"), "other", Stage::Finished);
         let template = Template::new(directory.path(), "{time}", &str::to_owned);
-        let mut window = Window::new(&template, Keep::Last(2)).unwrap();
+        let mut retention = Retention::new(&template, Keep::Last(2)).unwrap();
         for name in ["1800000003", "1800000004", "1700000000"] {
             write(&path(name), "new", Stage::Finished);
-            window.push(path(name));
+            retention.push(path(name));
         }
         assert_eq!(
             listing(directory.path()),

@@ -1,16 +1,16 @@
 //! Files: their names, safe writes and rotation.
 
 mod author;
+mod destination;
 mod format;
 mod history;
 mod name;
 mod open_file;
-mod place;
 mod target;
 mod template;
 
+pub(crate) use destination::{Destination, Stage};
 pub(crate) use format::Format;
 pub(crate) use name::{exe_name, has_file, shown};
 pub(crate) use open_file::OpenFile;
-pub(crate) use place::{Place, Stage};
 pub(crate) use target::{Target, Written, unix_time};

@@ -65,13 +65,13 @@ fn default_name(kind: Kind, prefix: Option<&str>, owner: Option<&str>) -> String
 /// `app::parser::load` as `_parser_load`, in an executable called `app`.
 fn owner_part(path: &str, exe: &str) -> String {
     /// Leaves room for the rest in a file name of 255 bytes.
-    const LONGEST: usize = 120;
+    const MAX_BYTES: usize = 120;
     let words = path.split(|c: char| !c.is_alphanumeric() && c != '_');
     let mut words: Vec<_> = words.filter(|it| !it.is_empty()).collect();
     if words.first() == Some(&&*exe.replace('-', "_")) {
         words.remove(0);
     }
-    while words.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST {
+    while words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_BYTES {
         words.remove(0);
     }
     words.iter().flat_map(|word| ["_", word]).collect()

@@ -1,25 +1,26 @@
 //! The file of one output, from period to period.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use profiled_spec::{Keep, Kind, Output, Plan};
 
 use super::author::{self, Naming, Note, Writer};
+use super::destination::{Destination, Stage};
 use super::format::{Format, tagged};
-use super::history::{self, Window};
-use super::name::{self, Name};
-use super::place::{Place, Stage};
-use super::shown;
+use super::history::{self, Retention};
+use super::name::{self, Name, shown};
 use super::template::Stamp;
 use crate::sink::results::Results;
 use crate::sys::files::mark_finished;
-use crate::{Error, lock, say};
+use crate::{Error, say};
 
 /// The last suffix that each default name has had in this process.
-static DEFAULTS_USED: Mutex<Vec<(PathBuf, u64)>> = Mutex::new(Vec::new());
+static DEFAULTS_USED: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 
 /// A file that is complete.
 pub(crate) struct Written {
@@ -33,12 +34,12 @@ pub(crate) struct Target {
     name: Name,
     stamp: Stamp,
     /// The current period's file, once claimed.
-    place: Option<Arc<Place>>,
+    destination: Option<Arc<Destination>>,
     /// `None` unless the recording is continuous.
     keep: Option<Keep>,
-    window: Option<Window>,
+    retention: Option<Retention>,
     /// The heap profile that passing `mem_limit` wrote.
-    limit: Option<Arc<Place>>,
+    limit: Option<Arc<Destination>>,
 }
 
 impl Target {
@@ -53,14 +54,10 @@ impl Target {
         };
         let path = name.template.expand(stamp);
         if name.template.has_seq() {
-            stamp.seq = name
-                .template
-                .existing()
-                .last()
-                .map_or(0, |(last, _)| last.seq + 1);
+            let newest = name.template.existing().pop();
+            stamp.seq = newest.map_or(0, |(newest, _)| newest.seq + 1);
         } else if name.is_default {
-            let used = lock(&DEFAULTS_USED);
-            stamp.copy += used.iter().find(|it| it.0 == path).map_or(0, |it| it.1);
+            stamp.copy += DEFAULTS_USED.lock().get(&path).unwrap_or(&0);
         }
         let keep = if name.template.varies() {
             plan.keep.unwrap_or(Keep::All)
@@ -72,53 +69,49 @@ impl Target {
             format: Format::of(output.kind, &path),
             name,
             stamp,
-            place: None,
+            destination: None,
             keep: plan
                 .every
                 .map(|_| keep)
                 .filter(|_| output.kind != Kind::Memstats),
-            window: None,
+            retention: None,
             limit: None,
         };
         target
-            .place()?
+            .destination()?
             .check()
             .map_err(|cause| target.failure(&cause))?;
         Ok(target)
     }
 
-    /// Takes over the name, now that the recording is sure to start.
-    pub(crate) fn adopt(&mut self, quiet: bool) -> Result<(), Error> {
-        let place = self.place()?;
+    /// Sets aside or deletes what earlier runs left, now that the recording is sure to start.
+    pub(crate) fn take_over(&mut self, quiet: bool) -> Result<(), Error> {
+        let destination = self.destination()?;
         let plain = self.name.template.expand(Stamp {
             copy: 1,
             ..self.stamp
         });
         if self.stamp.copy > 1 {
-            let (plain, path) = (shown(&plain), shown(place.path()));
+            let (plain, path) = (shown(&plain), shown(destination.path()));
             say::warn(format_args!(
                 "{plain} belongs to another recording; this one writes {path}"
             ));
         }
         if self.name.template.varies() {
-            self.window = self
+            self.retention = self
                 .keep
-                .and_then(|keep| Window::new(&self.name.template, keep));
-        } else if place.is_regular() {
+                .and_then(|keep| Retention::new(&self.name.template, keep));
+        } else if destination.is_regular() {
             if self.name.is_default {
-                let mut used = lock(&DEFAULTS_USED);
-                match used.iter_mut().find(|it| it.0 == plain) {
-                    Some(it) => it.1 = self.stamp.copy,
-                    None => used.push((plain, self.stamp.copy)),
-                }
+                DEFAULTS_USED.lock().insert(plain, self.stamp.copy);
             }
-            let is_same_run = Note::read(place.path()).writer() == Some(Writer::ThisProgram);
+            let is_same_run = Note::read(destination.path()).writer() == Some(Writer::ThisProgram);
             if self.stamp.copy == 1 && !is_same_run {
                 self.remove_earlier_copies(quiet)?;
             }
-            rescue(place.path(), quiet)?;
+            rescue(destination.path(), quiet)?;
             if self.output.kind == Kind::Mem {
-                rescue(&tagged(place.path(), "limit"), quiet)?;
+                rescue(&tagged(destination.path(), "limit"), quiet)?;
             }
         }
         Ok(())
@@ -132,16 +125,16 @@ impl Target {
                 copy: 1,
                 ..self.stamp
             };
-            self.place = None;
+            self.destination = None;
         }
     }
 
     /// The current period's file. A claim that fails is tried again at the next call.
-    pub(crate) fn place(&mut self) -> Result<Arc<Place>, Error> {
+    pub(crate) fn destination(&mut self) -> Result<Arc<Destination>, Error> {
         let first_choice = self.stamp;
         loop {
-            if let Some(place) = &self.place {
-                return Ok(place.clone());
+            if let Some(destination) = &self.destination {
+                return Ok(destination.clone());
             }
             let path = self.name.template.expand(self.stamp);
             let is_numbered = self.name.template.varies() || self.stamp.copy > 1;
@@ -150,10 +143,12 @@ impl Target {
             } else {
                 Naming::Fixed
             };
-            let place = Place::claim(&path, naming).map_err(|cause| Error::write(&path, &cause))?;
+            let claimed =
+                Destination::claim(&path, naming).map_err(|cause| Error::write(&path, &cause))?;
             let is_first_choice = self.stamp == first_choice;
-            match place.filter(|it| !it.is_regular() || self.may_take(it.path(), is_first_choice)) {
-                Some(place) => self.place = Some(place),
+            match claimed.filter(|it| !it.is_regular() || self.may_take(it.path(), is_first_choice))
+            {
+                Some(destination) => self.destination = Some(destination),
                 None if self.name.template.has_seq() => self.stamp.seq += 1,
                 None => self.stamp.copy += 1,
             }
@@ -191,7 +186,7 @@ impl Target {
 
     /// False for a device or a pipe, which gets each period once.
     pub(crate) fn is_regular(&self) -> bool {
-        self.place.as_ref().is_none_or(|place| place.is_regular())
+        self.destination.as_ref().is_none_or(|it| it.is_regular())
     }
 
     /// Replaces the file with `results`, unless its format is streamed.
@@ -201,22 +196,22 @@ impl Target {
         };
         // While the program had our claim closed, another recording may have taken the name.
         let is_taken = |cause: io::Error| cause.kind() == io::ErrorKind::ResourceBusy;
-        self.place
+        self.destination
             .take_if(|it| it.renew_claim().is_err_and(is_taken));
-        self.place()?
+        self.destination()?
             .write(&bytes, stage)
             .map_err(|cause| self.failure(&cause))
     }
 
-    /// Writes the heap profile of a passed limit, which counts as evidence until the run ends well.
+    /// Writes the heap profile of a passed limit. It stays unfinished, so a crash preserves it.
     pub(crate) fn write_limit(&mut self, results: &Results) -> Result<PathBuf, Error> {
-        let path = tagged(self.place()?.path(), "limit");
+        let path = tagged(self.destination()?.path(), "limit");
         let failure = |cause| Error::write(&path, &cause);
         if self.limit.is_none() {
-            self.limit = Place::claim(&path, Naming::Fixed).map_err(failure)?;
+            self.limit = Destination::claim(&path, Naming::Fixed).map_err(failure)?;
             rescue(&path, true)?;
         }
-        let place = self
+        let destination = self
             .limit
             .as_ref()
             .ok_or_else(|| failure(io::ErrorKind::ResourceBusy.into()))?;
@@ -228,29 +223,25 @@ impl Target {
             .format
             .encode(&opening_on_live, results)
             .unwrap_or_default();
-        place.write(&bytes, Stage::Unfinished).map_err(failure)?;
+        destination
+            .write(&bytes, Stage::Unfinished)
+            .map_err(failure)?;
         Ok(path)
     }
 
-    /// Notes that the run has outlived its limit, so that the next run may replace that profile.
-    pub(crate) fn outlive_limit(&mut self) -> Option<Written> {
+    /// Marks the profile of a passed limit as finished, so that the next run may replace it.
+    pub(crate) fn finish_limit(&mut self) -> Option<Written> {
         let path = self.limit.take()?.path().to_owned();
         mark_finished(&path);
-        Some(Written {
-            path,
-            format: self.format,
-        })
+        Some(self.written(path))
     }
 
     /// Puts the period's file, which has been written, where it stays.
     pub(crate) fn end_period(&mut self) -> Result<Written, Error> {
-        let place = self.place()?;
-        let mut path = place.path().to_owned();
-        if !place.is_regular() {
-            return Ok(Written {
-                path,
-                format: self.format,
-            });
+        let destination = self.destination()?;
+        let mut path = destination.path().to_owned();
+        if !destination.is_regular() {
+            return Ok(self.written(path));
         }
         if self.name.template.varies() {
             self.stamp.seq += 1;
@@ -258,13 +249,15 @@ impl Target {
             path = history::rotate(&path, keep).map_err(|cause| self.failure(&cause))?;
         }
         mark_finished(&path);
-        if let Some(window) = &mut self.window {
-            window.push(path.clone());
+        if let Some(retention) = &mut self.retention {
+            retention.push(path.clone());
         }
-        Ok(Written {
-            path,
-            format: self.format,
-        })
+        Ok(self.written(path))
+    }
+
+    fn written(&self, path: PathBuf) -> Written {
+        let format = self.format;
+        Written { path, format }
     }
 
     /// The error for a failed write of the current file.

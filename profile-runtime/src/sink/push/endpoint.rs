@@ -18,10 +18,10 @@ use crate::sys::descriptor::read_start;
 
 const PATH: &str = "/push.v1.PusherService/Push";
 
-const LONGEST_CREDENTIALS: u64 = 16 << 10;
+const MAX_CREDENTIAL_BYTES: u64 = 16 << 10;
 
 /// How much of the server's reason for a refusal is passed on.
-const LONGEST_REASON: usize = 300;
+const MAX_REASON_CHARS: usize = 300;
 
 pub(super) struct Endpoint {
     agent: Agent,
@@ -45,9 +45,9 @@ impl Endpoint {
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let rest = rest.split('#').next().unwrap_or(rest);
         let (user, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
-        let (place, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-        let place = place.trim_end_matches('/').trim_end_matches(PATH);
-        let name = format!("{}://{place}", scheme.to_ascii_lowercase());
+        let (root, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+        let root = root.trim_end_matches('/').trim_end_matches(PATH);
+        let name = format!("{}://{root}", scheme.to_ascii_lowercase());
         let uri = format!("{name}{PATH}{query}").parse().map_err(|cause| {
             Error::new(format_args!("can't push to {name}: {cause}")).advising("correct the URL")
         })?;
@@ -99,7 +99,7 @@ impl Endpoint {
             Credentials::Given(secret) => Some(secret.clone()),
             Credentials::File(path) => Some(
                 read_credentials(path)
-                    .map_err(|cause| Failure::Passing(unreadable(path, &cause).to_string()))?,
+                    .map_err(|cause| Failure::Transient(unreadable(path, &cause).to_string()))?,
             ),
         };
         let mut request = self.agent.post(&self.uri).content_type("application/proto");
@@ -112,18 +112,18 @@ impl Endpoint {
         let sent = request.send(body);
         let mut response = sent.map_err(|cause| match cause {
             ureq::Error::Timeout(Timeout::RecvResponse) => Failure::Unanswered,
-            cause => Failure::Passing(cause.to_string()),
+            cause => Failure::Transient(cause.to_string()),
         })?;
         let mut reason = Vec::new();
         let reader = response.body_mut().as_reader();
         let _ = reader
-            .take(4 * LONGEST_CREDENTIALS)
+            .take(4 * MAX_CREDENTIAL_BYTES)
             .read_to_end(&mut reason);
         let answer = format!("it answers {}", response.status());
         match response.status().as_u16() {
             200..300 => Ok(()),
             429 => Err(Failure::Throttled(answer)),
-            408 | 500.. => Err(Failure::Passing(answer)),
+            408 | 500.. => Err(Failure::Transient(answer)),
             status @ (400 | 413 | 422) => {
                 let reason = scrubbed(&String::from_utf8_lossy(&reason), secret.as_deref());
                 Err(Failure::Refused(status, format!("{answer} ({reason})")))
@@ -157,9 +157,11 @@ fn tls() -> TlsConfig {
 
 /// `USER:PASSWORD`, or a bearer token.
 fn read_credentials(path: &Path) -> io::Result<String> {
-    let text = String::from_utf8(read_start(path, LONGEST_CREDENTIALS + 1)?).unwrap_or_default();
+    let text = String::from_utf8(read_start(path, MAX_CREDENTIAL_BYTES + 1)?).unwrap_or_default();
     let line = text.trim_start_matches('\u{feff}').trim();
-    if line.is_empty() || line.contains(char::is_control) || text.len() as u64 > LONGEST_CREDENTIALS
+    if line.is_empty()
+        || line.contains(char::is_control)
+        || text.len() as u64 > MAX_CREDENTIAL_BYTES
     {
         return Err(io::Error::other("it is not one short line"));
     }
@@ -188,5 +190,5 @@ fn scrubbed(reason: &str, secret: Option<&str>) -> String {
     let reason = forms
         .filter(|form| !form.is_empty())
         .fold(reason.to_owned(), |text, form| text.replace(form, "***"));
-    reason.trim().chars().take(LONGEST_REASON).collect()
+    reason.trim().chars().take(MAX_REASON_CHARS).collect()
 }

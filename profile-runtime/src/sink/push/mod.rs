@@ -6,9 +6,10 @@ mod series;
 mod shrink;
 mod transport;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use parking_lot::Mutex;
 use profiled_spec::{Kind, Plan};
 
 use self::endpoint::Endpoint;
@@ -18,7 +19,7 @@ use super::{file, go};
 use crate::collect::Snapshot;
 use crate::error::{Error, Errors};
 use crate::sys::{self, os};
-use crate::{lock, thread_state};
+use crate::thread_state;
 
 /// Dropping it gives what is still queued a short time to get through.
 pub(crate) struct Client {
@@ -56,7 +57,7 @@ impl Client {
             if let Some(profile) = go::profile(period, kind, self.symbols)
                 && !profile.samples.is_empty()
             {
-                self.outbox.add(lock(&self.series).request(kind, profile));
+                self.outbox.add(self.series.lock().request(kind, profile));
             }
         }
     }

@@ -12,25 +12,25 @@ const MAX_REQUESTS: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
 
 /// Pyroscope refuses what is older than an hour.
-const OLDEST: Duration = Duration::from_secs(55 * 60);
+const MAX_AGE: Duration = Duration::from_secs(55 * 60);
 
 /// The pause after a failure doubles from the first to the longest, until a request gets through.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const MAX_PAUSE: Duration = Duration::from_secs(30);
 
 /// So that one request which always fails doesn't hold up the rest for ever.
 const MAX_TRIES: u32 = 10;
 
-/// A hiccup is not worth a message. This many failures in a row are.
+/// A failure is reported only once there have been this many in a row.
 const FAILURES_TO_REPORT: u32 = 4;
 
 /// How long the end of the recording waits for the last requests.
-const LAST_CHANCE: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Why a request failed, in words that hold no credentials.
 pub(super) enum Failure {
     /// It may work later.
-    Passing(String),
+    Transient(String),
     /// The server's rate limit has refused it.
     Throttled(String),
     /// It was sent, and the server may have taken it. A second try could count twice.
@@ -40,6 +40,7 @@ pub(super) enum Failure {
 }
 
 pub(super) struct Outbox {
+    /// std's, as `parking_lot` would list our idle thread in a table that a forked child inherits.
     state: Mutex<State>,
     changed: Condvar,
     server: String,
@@ -99,14 +100,14 @@ impl Outbox {
     pub(super) fn deliver(&self, post: &dyn Fn(&[u8]) -> Result<(), Failure>) {
         let mut failures = 0;
         while let Some(mut request) = self.next() {
-            if request.queued.elapsed() > OLDEST {
+            if request.queued.elapsed() > MAX_AGE {
                 self.report_loss("it doesn't keep up");
                 continue;
             }
             let closing = lock(&self.state).closing;
             request.tries += 1;
             let (cause, gives_way) = match post(&request.body) {
-                Err(Failure::Passing(cause)) => (cause, false),
+                Err(Failure::Transient(cause)) => (cause, false),
                 // A request that is larger than the server's burst never gets through.
                 Err(Failure::Throttled(cause)) => (cause, closing || request.tries > 1),
                 done => {
@@ -132,7 +133,7 @@ impl Outbox {
             }
             drop(state);
             let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures - 1));
-            drop(self.wait(pause.min(LONGEST_PAUSE), &|state| state.closing));
+            drop(self.wait(pause.min(MAX_PAUSE), &|state| state.closing));
         }
         lock(&self.state).ended = true;
         self.changed.notify_all();
@@ -149,11 +150,11 @@ impl Outbox {
         }
     }
 
-    /// Gives each request one more try, within [`LAST_CHANCE`]. Whether the thread has ended.
+    /// Gives each request one more try, within [`SHUTDOWN_TIMEOUT`]. Whether the thread has ended.
     pub(super) fn close(&self) -> bool {
         lock(&self.state).closing = true;
         self.changed.notify_all();
-        let mut state = self.wait(LAST_CHANCE, &|state| state.ended);
+        let mut state = self.wait(SHUTDOWN_TIMEOUT, &|state| state.ended);
         state.requests.clear();
         let ended = state.ended;
         drop(state);

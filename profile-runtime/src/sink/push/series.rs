@@ -13,8 +13,8 @@ use crate::sink::file::unix_time;
 
 /// Pyroscope's default limits on the labels of a series.
 const MAX_LABELS: usize = 30;
-const LONGEST_KEY: usize = 1024;
-const LONGEST_VALUE: usize = 2048;
+const MAX_KEY_BYTES: usize = 1024;
+const MAX_VALUE_BYTES: usize = 2048;
 
 /// Each value of a sample label becomes a series, so a key that has had more is left out.
 const MAX_VALUES: usize = 100;
@@ -27,7 +27,7 @@ const SERVICE: &str = "service_name";
 pub(super) struct Series {
     /// All but [`NAME`].
     labels: Vec<(String, String)>,
-    /// The keys of the sample labels seen so far, each with its values, or some past the limit.
+    /// The keys of the sample labels seen so far, each with up to [`MAX_VALUES`] + 1 values.
     seen: FxHashMap<Text, FxHashSet<Text>>,
 }
 
@@ -50,7 +50,7 @@ impl Series {
         match labels.iter().find(|(key, value)| !fits(key, value)) {
             Some((key, _)) => Err(Error::new(format_args!(
                 "the label `{key}` of `push` is too long for Pyroscope; \
-                 keep its key within {LONGEST_KEY} bytes and its value within {LONGEST_VALUE}"
+                 keep its key within {MAX_KEY_BYTES} bytes and its value within {MAX_VALUE_BYTES}"
             ))),
             None => Ok(Self {
                 labels,
@@ -120,7 +120,7 @@ impl Series {
 }
 
 fn fits(key: &str, value: &str) -> bool {
-    key.len() <= LONGEST_KEY && value.len() <= LONGEST_VALUE
+    key.len() <= MAX_KEY_BYTES && value.len() <= MAX_VALUE_BYTES
 }
 
 /// A random UUID, which the protocol asks of each profile.

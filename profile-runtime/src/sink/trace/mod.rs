@@ -4,22 +4,24 @@
 //! file's own writes them and enforces the cap ([`store`]), so a slow disk delays no collector.
 
 mod encoder;
-mod held;
 mod queue;
 mod store;
+mod unnamed;
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use profiled_format::timeline::Syntax;
 use profiled_spec::Plan;
 
 use self::encoder::Encoder;
+use self::queue::report;
 use self::store::Store;
-use super::file::Place;
+use super::file::Destination;
 use crate::collect::{TraceEvent, TraceSink};
 use crate::error::{Error, Errors};
-use crate::{lock, sys};
+use crate::sys;
 
 /// One trace output, through all periods of its recording. Call nothing here with its sink locked.
 pub(crate) struct Stream {
@@ -47,19 +49,23 @@ pub(crate) struct Finished {
 }
 
 impl Stream {
-    /// Starts the file at `place`. Later failures go to `errors`.
-    pub(crate) fn create(place: Arc<Place>, plan: &Plan, errors: &Errors) -> io::Result<Self> {
-        let syntax = match place.path().extension() {
+    /// Starts the file at `destination`. Later failures go to `errors`.
+    pub(crate) fn create(
+        destination: Arc<Destination>,
+        plan: &Plan,
+        errors: &Errors,
+    ) -> io::Result<Self> {
+        let syntax = match destination.path().extension() {
             Some(extension) if extension.eq_ignore_ascii_case("json") => Syntax::Chrome,
             _ => Syntax::Perfetto,
         };
-        let cap = if place.is_regular() {
+        let cap = if destination.is_regular() {
             plan.max_size
         } else {
             u64::MAX
         };
         let stream = Self::new(syntax, cap, errors);
-        stream.start(Store::file(place, syntax, cap)?)?;
+        stream.start(Store::file(destination, syntax, cap)?)?;
         Ok(stream)
     }
 
@@ -87,36 +93,36 @@ impl Stream {
     /// Returns when the file has every event that the sink has taken.
     pub(crate) fn checkpoint(&self) {
         encoder::name_stacks(&self.encoder);
-        let queue = lock(&self.encoder).queue();
+        let queue = self.encoder.lock().queue();
         queue.wait_until_written();
     }
 
     /// Completes and closes the file. Later events are kept, within a bound, for [`Stream::reopen`].
     pub(crate) fn finish(&self) -> Finished {
         encoder::name_stacks(&self.encoder);
-        let (queue, counts) = lock(&self.encoder).next_file();
-        let kept = queue.finish();
+        let (queue, counts) = self.encoder.lock().next_file();
+        let stored = queue.finish();
         Finished {
             slices: counts.slices,
             samples: counts.samples,
             lost: counts.lost,
-            capped: kept.as_ref().is_some_and(|kept| kept.capped),
-            written: kept.is_some(),
-            bytes: kept.map(|kept| kept.bytes).unwrap_or_default(),
+            capped: stored.as_ref().is_some_and(|stored| stored.capped),
+            written: stored.is_some(),
+            bytes: stored.map(|stored| stored.bytes).unwrap_or_default(),
         }
     }
 
     /// Goes on in a new file, which loads alone. A failure costs the events until the next one.
-    pub(crate) fn reopen(&self, place: Arc<Place>) {
-        let store = Store::file(place.clone(), self.syntax, self.cap);
+    pub(crate) fn reopen(&self, destination: Arc<Destination>) {
+        let store = Store::file(destination.clone(), self.syntax, self.cap);
         if let Err(cause) = store.and_then(|store| self.start(store)) {
-            lock(&self.encoder).queue().abandon();
-            report(&self.errors, Error::write(place.path(), &cause));
+            self.encoder.lock().queue().abandon();
+            report(&self.errors, Error::write(destination.path(), &cause));
         }
     }
 
     fn start(&self, store: Store) -> io::Result<()> {
-        let queue = lock(&self.encoder).queue();
+        let queue = self.encoder.lock().queue();
         queue.start(store, self.errors.clone())
     }
 }
@@ -124,14 +130,9 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         if !sys::in_forked_child() {
-            lock(&self.encoder).queue().abandon();
+            self.encoder.lock().queue().abandon();
         }
     }
-}
-
-/// Once for each cause, though every period may have a file name of its own.
-fn report(errors: &Errors, error: Error) {
-    errors.report_about("trace", error);
 }
 
 /// One sink that feeds all of `streams`, if there are any.
@@ -141,23 +142,23 @@ pub(crate) fn sink_of(streams: &[&Stream]) -> Option<Arc<Mutex<dyn TraceSink>>> 
         [only] => Some(only.sink()),
         _ => {
             let encoders = streams.iter().map(|stream| stream.encoder.clone());
-            Some(Arc::new(Mutex::new(Several(encoders.collect()))))
+            Some(Arc::new(Mutex::new(Fanout(encoders.collect()))))
         }
     }
 }
 
-struct Several(Vec<Arc<Mutex<Encoder>>>);
+struct Fanout(Vec<Arc<Mutex<Encoder>>>);
 
-impl TraceSink for Several {
+impl TraceSink for Fanout {
     fn take(&mut self, event: TraceEvent<'_>) {
         for encoder in &self.0 {
-            lock(encoder).take(event);
+            encoder.lock().take(event);
         }
     }
 
     fn flush(&mut self) {
         for encoder in &self.0 {
-            lock(encoder).flush();
+            encoder.lock().flush();
         }
     }
 }

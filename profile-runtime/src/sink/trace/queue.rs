@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::store::{Kept, Store};
+use super::store::{Store, Stored};
 use crate::error::{Error, Errors};
 use crate::sys::os;
 use crate::{lock, thread_state};
@@ -16,17 +16,17 @@ use crate::{lock, thread_state};
 /// With this much queued, events are lost until half of it is written.
 const MAX_BYTES: usize = 16 << 20;
 
-/// Fewer bytes are copied, so that they don't tie up a large buffer.
-const SMALL: usize = 64 << 10;
+/// Fewer bytes than these are copied into the queue, so that they don't tie up a large buffer.
+const MIN_SWAPPED_BYTES: usize = 64 << 10;
 
 /// Written buffers that are kept for reuse.
-const SPARES: usize = 4;
+const MAX_SPARES: usize = 4;
 
 /// How long the drain thread waits for a disk to make room. It never waits for a pipe.
-const DISK_PATIENCE: Duration = Duration::from_secs(1);
+const DISK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How long a checkpoint or the program's exit waits for the reader of a pipe.
-const PIPE_PATIENCE: Duration = Duration::from_secs(5);
+const PIPE_TIMEOUT: Duration = Duration::from_secs(5);
 
 enum Job {
     Opening(Vec<u8>),
@@ -36,6 +36,7 @@ enum Job {
 
 #[derive(Default)]
 pub(super) struct Queue {
+    /// std's, as `parking_lot` would list our idle thread in a table that a forked child inherits.
     state: Mutex<State>,
     /// Signalled whenever a job is added or done.
     changed: Condvar,
@@ -52,9 +53,9 @@ struct State {
     overflowing: bool,
     spares: Vec<Vec<u8>>,
     writer: Option<Writer>,
-    /// Set once nothing more will be written, with `kept` if that is because all has been.
+    /// Set once nothing more will be written. `stored` is set too if the trace is complete.
     closed: bool,
-    kept: Option<Kept>,
+    stored: Option<Stored>,
 }
 
 struct Writer {
@@ -73,7 +74,7 @@ impl Queue {
         let (this, theirs) = (self.clone(), errors.clone());
         let thread = thread_state::spawn("profiled-trace", move || {
             if let Err(cause) = this.write_all(&mut store) {
-                super::report(&theirs, Error::write(&store.path(), &cause));
+                report(&theirs, Error::write(&store.path(), &cause));
             }
             this.abandon();
         })?;
@@ -96,7 +97,7 @@ impl Queue {
             return;
         }
         let mut state = lock(&self.state);
-        let taken = if bytes.len() < SMALL {
+        let taken = if bytes.len() < MIN_SWAPPED_BYTES {
             bytes.clone()
         } else {
             mem::replace(bytes, state.spares.pop().unwrap_or_default())
@@ -111,7 +112,7 @@ impl Queue {
         let mut state = lock(&self.state);
         let on_disk = state.writer.as_ref().is_some_and(|it| it.pipe.is_none());
         if on_disk && !state.overflowing {
-            state = self.wait(state, DISK_PATIENCE, &|it| it.bytes < MAX_BYTES);
+            state = self.wait(state, DISK_TIMEOUT, &|it| it.bytes < MAX_BYTES);
         }
         state.overflowing = state.bytes >= MAX_BYTES >> u8::from(state.overflowing);
         !state.overflowing && !state.closed
@@ -120,32 +121,32 @@ impl Queue {
     /// Waits for the jobs that are queued now.
     pub(super) fn wait_until_written(&self) {
         let state = lock(&self.state);
-        let patience = match &state.writer {
+        let timeout = match &state.writer {
             None => Duration::ZERO,
-            Some(Writer { pipe: Some(_), .. }) => PIPE_PATIENCE,
+            Some(Writer { pipe: Some(_), .. }) => PIPE_TIMEOUT,
             Some(_) => Duration::MAX,
         };
         let added = state.added;
-        drop(self.wait(state, patience, &|it| it.done >= added));
+        drop(self.wait(state, timeout, &|it| it.done >= added));
     }
 
     /// Ends the file. `None` if it could not all be written.
-    pub(super) fn finish(&self) -> Option<Kept> {
+    pub(super) fn finish(&self) -> Option<Stored> {
         self.add(lock(&self.state), Job::End);
         self.wait_until_written();
         let mut state = lock(&self.state);
-        let (writer, closed, kept) = (state.writer.take(), state.closed, state.kept.take());
+        let (writer, closed, stored) = (state.writer.take(), state.closed, state.stored.take());
         drop(state);
         self.abandon();
         let writer = writer?;
         match writer.pipe {
             Some(path) if !closed => {
                 let cause = io::Error::new(ErrorKind::TimedOut, "its reader is too slow");
-                super::report(&writer.errors, Error::write(&path, &cause));
+                report(&writer.errors, Error::write(&path, &cause));
             }
             _ => os::join(writer.thread),
         }
-        kept
+        stored
     }
 
     /// Drops what is queued and all that follows, and ends the writer.
@@ -170,12 +171,12 @@ impl Queue {
     fn wait<'a>(
         &self,
         state: MutexGuard<'a, State>,
-        patience: Duration,
+        timeout: Duration,
         ready: &dyn Fn(&State) -> bool,
     ) -> MutexGuard<'a, State> {
         let waited = self
             .changed
-            .wait_timeout_while(state, patience, |it| !it.closed && !ready(it));
+            .wait_timeout_while(state, timeout, |it| !it.closed && !ready(it));
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
@@ -200,8 +201,8 @@ impl Queue {
                 self.note_done(length, bytes);
             }
             Some(Job::End) => {
-                let kept = store.end()?;
-                lock(&self.state).kept = Some(kept);
+                let stored = store.end()?;
+                lock(&self.state).stored = Some(stored);
                 return Ok(false);
             }
             None => return Ok(false),
@@ -213,10 +214,15 @@ impl Queue {
         let mut state = lock(&self.state);
         state.done += 1;
         state.bytes -= length;
-        if length >= SMALL && state.spares.len() < SPARES {
+        if length >= MIN_SWAPPED_BYTES && state.spares.len() < MAX_SPARES {
             state.spares.push(buffer);
         }
         drop(state);
         self.changed.notify_all();
     }
+}
+
+/// Reports a failure once for each cause, though every period may have a file name of its own.
+pub(super) fn report(errors: &Errors, error: Error) {
+    errors.report_about("trace", error);
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use profiled_format::timeline::Syntax;
 
-use crate::sink::file::{OpenFile, Place};
+use crate::sink::file::{Destination, OpenFile};
 
 pub(super) struct Store {
     medium: Medium,
@@ -25,12 +25,12 @@ pub(super) struct Store {
 }
 
 enum Medium {
-    File(Arc<Place>, OpenFile),
+    File(Arc<Destination>, OpenFile),
     Memory(Vec<u8>),
 }
 
 /// What is left of a store that has ended.
-pub(super) struct Kept {
+pub(super) struct Stored {
     pub(super) capped: bool,
     /// Empty for a file.
     pub(super) bytes: Vec<u8>,
@@ -38,10 +38,10 @@ pub(super) struct Kept {
 
 impl Store {
     /// The file takes its name with its first opening, so that it is never seen empty.
-    pub(super) fn file(place: Arc<Place>, syntax: Syntax, cap: u64) -> io::Result<Self> {
-        let file = place.draft()?;
+    pub(super) fn file(to: Arc<Destination>, syntax: Syntax, cap: u64) -> io::Result<Self> {
+        let file = to.draft()?;
         Ok(Self {
-            medium: Medium::File(place, file),
+            medium: Medium::File(to, file),
             ending: syntax.ending(),
             ..Self::memory(cap)
         })
@@ -60,12 +60,12 @@ impl Store {
 
     /// Whether the target is anything but a regular file or memory.
     pub(super) fn is_pipe(&self) -> bool {
-        matches!(&self.medium, Medium::File(place, _) if !place.is_regular())
+        matches!(&self.medium, Medium::File(destination, _) if !destination.is_regular())
     }
 
     pub(super) fn path(&self) -> PathBuf {
         match &self.medium {
-            Medium::File(place, _) => place.path().into(),
+            Medium::File(destination, _) => destination.path().into(),
             Medium::Memory(_) => PathBuf::new(),
         }
     }
@@ -77,9 +77,9 @@ impl Store {
         }
         let written = self.append(&mut opening);
         match &self.medium {
-            Medium::File(place, _) => {
-                let published = written.and_then(|()| place.publish());
-                published.inspect_err(|_| place.discard())
+            Medium::File(destination, _) => {
+                let published = written.and_then(|()| destination.publish());
+                published.inspect_err(|_| destination.discard())
             }
             Medium::Memory(_) => written,
         }
@@ -95,7 +95,7 @@ impl Store {
         }
         match &mut self.medium {
             Medium::Memory(all) => all.extend_from_slice(bytes),
-            Medium::File(place, file) if !place.is_regular() => file.write_all(bytes)?,
+            Medium::File(to, file) if !to.is_regular() => file.write_all(bytes)?,
             Medium::File(_, file) => {
                 bytes.extend_from_slice(self.ending);
                 if let Err(cause) = file.write_at(self.length, bytes) {
@@ -111,17 +111,17 @@ impl Store {
         Ok(())
     }
 
-    pub(super) fn end(&mut self) -> io::Result<Kept> {
+    pub(super) fn end(&mut self) -> io::Result<Stored> {
         let bytes = match &mut self.medium {
             Medium::Memory(all) => std::mem::take(all),
-            Medium::File(place, file) => {
-                if !place.is_regular() {
+            Medium::File(destination, file) => {
+                if !destination.is_regular() {
                     file.write_all(self.ending)?;
                 }
                 Vec::new()
             }
         };
-        Ok(Kept {
+        Ok(Stored {
             capped: self.capped,
             bytes,
         })
@@ -131,14 +131,14 @@ impl Store {
     fn keep_from(&mut self, offset: u64, opening: &[u8]) -> io::Result<()> {
         match &mut self.medium {
             Medium::Memory(all) => drop(all.splice(..offset as usize, opening.iter().copied())),
-            Medium::File(place, file) => {
+            Medium::File(destination, file) => {
                 let mut copy = || {
-                    let mut new = place.draft()?;
+                    let mut new = destination.draft()?;
                     new.write_all(opening)?;
                     new.copy_from(file, offset)?;
-                    place.publish().map(|()| new)
+                    destination.publish().map(|()| new)
                 };
-                *file = copy().inspect_err(|_| place.discard())?;
+                *file = copy().inspect_err(|_| destination.discard())?;
             }
         }
         self.length = self.length - offset + opening.len() as u64;

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 
+use super::endpoints::Endpoints;
+use super::host::Hosts;
+use super::http;
 use super::message::Response;
-use super::{Site, http};
 use crate::sys::descriptor::Descriptor;
 use crate::sys::{clock, os};
 use crate::thread_state;
@@ -19,6 +21,12 @@ const STALLED_NS: u64 = 500_000_000;
 
 /// The value of [`Client::waiting_since`] while the client waits for us.
 const WORKING: u64 = u64::MAX;
+
+/// What every connection needs.
+pub(super) struct Service {
+    pub endpoints: Endpoints,
+    pub hosts: Hosts,
+}
 
 struct Client {
     socket: Descriptor<TcpStream>,
@@ -35,7 +43,7 @@ impl Connections {
     pub(super) fn admit(
         &mut self,
         socket: Descriptor<TcpStream>,
-        site: &Arc<Site>,
+        service: &Arc<Service>,
     ) -> io::Result<()> {
         for (_, thread) in self.0.extract_if(.., |(_, thread)| thread.is_finished()) {
             os::join(thread);
@@ -49,8 +57,8 @@ impl Connections {
             socket,
             waiting_since: clock::now_ns().into(),
         });
-        let (watched, site) = (Arc::downgrade(&client), site.clone());
-        let thread = thread_state::spawn("profiled-client", move || client.serve(&site))?;
+        let (watched, service) = (Arc::downgrade(&client), service.clone());
+        let thread = thread_state::spawn("profiled-client", move || client.serve(&service))?;
         self.0.push((watched, thread));
         Ok(())
     }
@@ -82,13 +90,14 @@ impl Drop for Connections {
 }
 
 impl Client {
-    fn serve(&self, site: &Site) {
+    fn serve(&self, service: &Service) {
         let mut exchange = http::Exchange::new(&self.socket);
-        let response = match exchange.read(&site.hosts) {
+        let response = match exchange.read(&service.hosts) {
             Ok(request) => {
                 self.wait_from(WORKING);
-                site.endpoints
-                    .answer(&request, &|time| exchange.stays_for(time))
+                service
+                    .endpoints
+                    .answer(&request, &|time| exchange.stays_connected_for(time))
             }
             Err(refusal) => refusal,
         };

@@ -3,9 +3,10 @@
 
 use std::fmt::Write;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use profiled_format::{Profile, escape, html, pprof, text};
 use profiled_spec::{Kind, Plan, Scrape, profiles};
 
@@ -15,7 +16,7 @@ use crate::collect::{self, CollectorConfig, Scope, Snapshot, Subscription, Trace
 use crate::error::Errors;
 use crate::sink::trace::Stream;
 use crate::sink::{file, go};
-use crate::{capture, lock, say};
+use crate::{capture, say};
 
 pub(crate) const ROOT: &str = "/debug/pprof/";
 
@@ -111,13 +112,13 @@ impl Endpoints {
         let mut profile = match (scrape, seconds) {
             (Scrape::Cumulative, Some(time)) => {
                 let earlier = self.cumulative.snapshot();
-                stay(wait, time)?;
+                wait_for_client(wait, time)?;
                 of(&self.cumulative.snapshot().since(&earlier))?
             }
-            (Scrape::Cumulative, None) => timeless(of(&self.cumulative.snapshot())?),
+            (Scrape::Cumulative, None) => without_duration(of(&self.cumulative.snapshot())?),
             (Scrape::Instant, _) => {
-                seconds.map_or(Ok(()), |time| stay(wait, time))?;
-                timeless(of(&self.threads.snapshot())?)
+                seconds.map_or(Ok(()), |time| wait_for_client(wait, time))?;
+                without_duration(of(&self.threads.snapshot())?)
             }
             (Scrape::Interval, _) => {
                 let time = seconds.unwrap_or(PROFILE_TIME);
@@ -193,7 +194,7 @@ impl Endpoints {
         let mut config = CollectorConfig::new(&self.plan, kinds.iter().copied());
         config.scope = self.scope;
         let subscription = Subscription::open(config, sink).map_err(|cause| failed(&cause))?;
-        stay(wait, time)?;
+        wait_for_client(wait, time)?;
         let snapshot = subscription.snapshot();
         self.warn_of(&subscription);
         Ok(snapshot)
@@ -201,7 +202,7 @@ impl Endpoints {
 
     /// Each warning once, though every request's subscription repeats it.
     fn warn_of(&self, subscription: &Subscription) {
-        let mut warned = lock(&self.warned);
+        let mut warned = self.warned.lock();
         for warning in subscription.warnings() {
             if !warned.contains(&warning) {
                 say::warn(format_args!("{warning}"));
@@ -237,12 +238,12 @@ fn symbols(request: &Request) -> Response {
 }
 
 /// Scrapers take a profile that has a duration for a delta.
-fn timeless(mut profile: Profile) -> Profile {
+fn without_duration(mut profile: Profile) -> Profile {
     profile.time_nanos += std::mem::take(&mut profile.duration_nanos);
     profile
 }
 
-fn stay(wait: Wait<'_>, time: Duration) -> Outcome<()> {
+fn wait_for_client(wait: Wait<'_>, time: Duration) -> Outcome<()> {
     let gone = || Response::error(400, "keep the connection open until the answer comes");
     wait(time).then_some(()).ok_or_else(gone)
 }

@@ -81,7 +81,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Waits for `time`. Returns `false` as soon as the client hangs up, or sends without end.
-    pub(super) fn stays_for(&self, time: Duration) -> bool {
+    pub(super) fn stays_connected_for(&self, time: Duration) -> bool {
         let deadline = Instant::now() + time;
         let mut ignored = Vec::new();
         while ignored.len() <= MAX_HEAD {

@@ -2,11 +2,12 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::lock;
+use parking_lot::Mutex;
+
 use crate::sys::descriptor::Descriptor;
 
 /// Nothing tells a waiting thread that its socket has been closed, so it looks: soon at first,
@@ -51,17 +52,17 @@ impl Listener {
     pub(super) fn stop(&self) -> bool {
         self.stopped.store(true, Ordering::Release);
         // If the program has closed the socket, the thread's next look ends it.
-        let is_woken = lock(&self.socket).shut_down().unwrap_or(true);
+        let is_woken = self.socket.lock().shut_down().unwrap_or(true);
         is_woken || TcpStream::connect_timeout(&reachable(self.address), MAX_WAIT).is_ok()
     }
 
     fn accept_within(&self, wait: Duration) -> io::Result<Option<Descriptor<TcpStream>>> {
-        let socket = lock(&self.socket).clone();
+        let socket = self.socket.lock().clone();
         let accept = || Descriptor::socket(|| Ok(socket.get()?.accept()?.0));
         let ready = socket.is_ready_within(wait);
         match ready.and_then(|ready| ready.then(accept).transpose()) {
             Err(_) if socket.get().is_err() => {
-                *lock(&self.socket) = bind(&[self.address])?;
+                *self.socket.lock() = bind(&[self.address])?;
                 Ok(None)
             }
             Err(cause) if is_transient(&cause) => Ok(None),

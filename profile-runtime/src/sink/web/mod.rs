@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use profiled_spec::{Plan, web_address};
 
-use self::connections::Connections;
+use self::connections::{Connections, Service};
 pub(crate) use self::endpoints::{Endpoints, ROOT};
 use self::host::Hosts;
 use self::listener::Listener;
@@ -36,12 +36,6 @@ const BACKOFF: Duration = Duration::from_millis(100);
 pub(crate) struct Server {
     listener: Arc<Listener>,
     thread: Option<JoinHandle<()>>,
-}
-
-/// What every connection needs.
-struct Site {
-    endpoints: Endpoints,
-    hosts: Hosts,
 }
 
 impl Server {
@@ -62,13 +56,13 @@ impl Server {
     }
 
     fn serve(listener: Listener, host: &str, plan: &Plan, errors: &Errors) -> io::Result<Self> {
-        let site = Arc::new(Site {
+        let service = Arc::new(Service {
             endpoints: Endpoints::open(plan)?,
             hosts: Hosts::new(host, listener.address().ip()),
         });
         let listener = Arc::new(listener);
         let (theirs, errors) = (listener.clone(), errors.clone());
-        let work = move || admit_clients(&theirs, &site, &errors);
+        let work = move || admit_clients(&theirs, &service, &errors);
         let thread = Some(thread_state::spawn("profiled-web", work)?);
         Ok(Self { listener, thread })
     }
@@ -92,10 +86,10 @@ impl Drop for Server {
     }
 }
 
-fn admit_clients(listener: &Listener, site: &Arc<Site>, errors: &Errors) {
+fn admit_clients(listener: &Listener, service: &Arc<Service>, errors: &Errors) {
     let mut connections = Connections::default();
     while let Some(client) = listener.accept() {
-        if let Err(cause) = client.and_then(|socket| connections.admit(socket, site)) {
+        if let Err(cause) = client.and_then(|socket| connections.admit(socket, service)) {
             let address = listener.address();
             errors.report(Error::io(
                 format_args!("take a client on {address}"),

@@ -14,14 +14,14 @@ use std::time::Duration;
 use super::descriptor::Descriptor;
 
 /// How long a pipe or terminal may take nothing before we give up on it.
-const PATIENCE: Duration = Duration::from_secs(2);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The sticky bit, which Linux otherwise ignores on files, marks one whose recording has not
 /// ended. The next run tells by it that this one died, whatever the file's format.
 const UNFINISHED: u32 = 0o1000;
 
 /// Writes to a file of any type. The program gets neither SIGPIPE nor SIGXFSZ from it, and a
-/// reader that has stalled holds it up for [`PATIENCE`] at most.
+/// reader that has stalled holds it up for [`WRITE_TIMEOUT`] at most.
 pub(crate) fn write(file: &File, bytes: &[u8]) -> io::Result<usize> {
     write_fd(file.as_raw_fd(), bytes)
 }
@@ -33,7 +33,7 @@ fn write_fd(fd: RawFd, bytes: &[u8]) -> io::Result<usize> {
         revents: 0,
     };
     // SAFETY: `wanted` is one valid entry.
-    match unsafe { libc::poll(&mut wanted, 1, PATIENCE.as_millis() as i32) } {
+    match unsafe { libc::poll(&mut wanted, 1, WRITE_TIMEOUT.as_millis() as i32) } {
         0 => {
             return Err(io::Error::new(
                 ErrorKind::TimedOut,

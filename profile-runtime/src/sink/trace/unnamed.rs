@@ -15,7 +15,7 @@ const MAX_EVENTS: usize = 1 << 17;
 /// Past this many, the named stacks are forgotten, and named again when they come back.
 const MAX_STACKS: usize = 1 << 16;
 
-/// A CPU sample, or with a start a wait.
+/// A wait if it has a start, and otherwise a CPU sample.
 #[derive(Clone, Copy)]
 pub(super) struct Event {
     pub(super) tid: u32,
@@ -33,12 +33,12 @@ impl Event {
 }
 
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct Unnamed {
     named: FxHashMap<Arc<Stack>, StackId>,
     events: Vec<(Event, Arc<Stack>)>,
 }
 
-impl Held {
+impl Unnamed {
     /// Encodes `event` if its stack has names, and otherwise keeps it.
     pub(super) fn offer(&mut self, timeline: &mut Timeline, event: Event, stack: &Arc<Stack>) {
         match self.named.get(stack) {
@@ -48,7 +48,7 @@ impl Held {
         }
     }
 
-    /// Whether so many are kept that they should not wait for a checkpoint.
+    /// Whether so many events wait that their stacks should be named before the next checkpoint.
     pub(super) fn is_filling(&self) -> bool {
         self.events.len() >= MAX_EVENTS / 16
     }
@@ -59,7 +59,7 @@ impl Held {
     }
 
     /// The stacks that events are waiting for, each once.
-    pub(super) fn unnamed(&self) -> Vec<Arc<Stack>> {
+    pub(super) fn stacks(&self) -> Vec<Arc<Stack>> {
         let stacks: IndexSet<_> = self.events.iter().map(|(_, stack)| stack).collect();
         stacks.into_iter().cloned().collect()
     }

@@ -3,11 +3,12 @@
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::author::{self, Naming, Note};
 use super::open_file::OpenFile;
-use crate::lock;
 use crate::sys::claim::Claim;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::files;
@@ -20,7 +21,7 @@ pub(crate) enum Stage {
 }
 
 /// A path that one recording alone may write.
-pub(crate) struct Place {
+pub(crate) struct Destination {
     path: PathBuf,
     access: Access,
 }
@@ -41,7 +42,7 @@ struct Regular {
     replaced: Mutex<Option<Metadata>>,
 }
 
-impl Place {
+impl Destination {
     /// Claims the absolute `path`, creating its directory. `None` if another recording has it.
     pub(super) fn claim(path: &Path, naming: Naming) -> io::Result<Option<Arc<Self>>> {
         let (path, access) = match regular_file_behind(path)? {
@@ -98,8 +99,8 @@ impl Place {
         Ok(file)
     }
 
-    /// Opens an empty, unfinished file beside the real one, for [`Place::publish`] to put in its
-    /// place or [`Place::discard`] to delete. What is not regular is opened itself.
+    /// Opens an empty, unfinished file beside the real one, to [`Self::publish`] or
+    /// [`Self::discard`]. A device or a pipe is opened itself.
     pub(crate) fn draft(self: &Arc<Self>) -> io::Result<OpenFile> {
         self.begin(Stage::Unfinished)
     }
@@ -125,7 +126,7 @@ impl Place {
         let Access::Replace(file) = &self.access else {
             return Ok(());
         };
-        let mut claim = lock(&file.claim);
+        let mut claim = file.claim.lock();
         if !claim.covers(&self.path) {
             create_parent(&self.path)?;
             let taken =
@@ -150,7 +151,7 @@ impl Place {
 
     fn create_draft(&self, file: &Regular, stage: Stage) -> io::Result<Descriptor<File>> {
         self.renew_claim()?;
-        let mut replaced = lock(&file.replaced);
+        let mut replaced = file.replaced.lock();
         *replaced = author::check_replaceable(&self.path)?.or(replaced.clone());
         // A run that was killed may have left a draft. Never write through one: it could be a link.
         self.discard();
