@@ -88,6 +88,7 @@ pub fn run(profile: &mut Profile, input: &Input, paths: &[PathBuf]) -> Result<()
     }
     profile.functions.append(&mut functions.finish().functions);
     frame_filter::apply(profile, &PROFILER_CODE);
+    profile.note_named_mappings();
     complaints.dedup();
     complaints
         .iter()
@@ -146,6 +147,5 @@ fn name_locations(
             location.lines = frames.iter().map(&mut line).collect();
         }
     }
-    mapping.has_functions = true;
     Ok(symbols.has_symbol_table)
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Profile, Sample, Samples, origin};
+use crate::{Function, Line, Location, Profile, Sample, Samples, names, origin};
 
 /// What a function is to the profiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,28 +36,44 @@ impl ProfilerCode {
         let path = name.trim_start_matches(['<', '&']);
         let is_in = |modules: &[&str]| modules.iter().any(|it| path.starts_with(it));
         let is_from = |folders: &[&str]| folders.iter().any(|it| file.contains(it));
-        if path
-            .split_once("::")
-            .is_some_and(|it| self.crates.contains(&it.0))
-            || is_from(self.folders)
-        {
-            let wraps = self.wrappers.iter().any(|it| name.contains(it));
-            if wraps {
-                FrameKind::Wrapper
-            } else {
-                FrameKind::Profiler
+        let is_ours = |path: &str| {
+            path.split_once("::")
+                .is_some_and(|it| self.crates.contains(&it.0))
+        };
+        if let Some(dropped) = names::dropped_type(name) {
+            // A generic type may hold the program's values, whose drops are inlined here.
+            match is_ours(dropped) && !dropped.contains('<') {
+                true => FrameKind::Profiler,
+                false => FrameKind::Std,
+            }
+        } else if is_ours(path) || is_from(self.folders) {
+            let function = names::short(name);
+            match self.wrappers.iter().any(|it| function.contains(it)) {
+                true => FrameKind::Wrapper,
+                false => FrameKind::Profiler,
             }
         } else if origin::is_allocator_shim(name)
             || is_in(&["alloc::alloc::", "std::sys::alloc::", "std::alloc::System"])
             || is_from(&["library/alloc/src/alloc.rs", "library/std/src/sys/alloc/"])
         {
             FrameKind::Shim
-        } else if is_in(&["core::", "alloc::", "std::"]) || file.starts_with("/rustc/") {
+        } else if ["core", "alloc", "std"].contains(&origin::package(name))
+            || file.starts_with("/rustc/")
+        {
             FrameKind::Std
         } else {
             FrameKind::Program
         }
     }
+}
+
+/// The frame that stands for the profiler's own work.
+pub const PROFILER: &str = "[profiler]";
+
+/// Whether the stacks of this sample type begin wherever the thread was. Those of the others begin
+/// in the profiler, which took them.
+pub fn interrupts(sample_type: &str) -> bool {
+    matches!(sample_type, "cpu" | "wall")
 }
 
 /// Which of the functions at one address are shown: a bit each, the innermost lowest.
@@ -76,13 +92,17 @@ impl Shown {
 ///
 /// `stack` has the kinds at each address, leaf and innermost first; none where there is no name.
 /// Hidden are our functions, the kinds of std that they call, and shims that end the stack.
-pub fn filter(stack: &[&[FrameKind]], mut keep: impl FnMut(usize, Shown)) {
+/// Returns whether the stack ends in the profiler's code.
+pub fn filter(stack: &[&[FrameKind]], mut keep: impl FnMut(usize, Shown)) -> bool {
     // From the leaf up to the last shim or function of ours that only std lies between.
-    let mut lead = (0, 0);
+    let (mut lead, mut first_hidden) = ((0, 0), None);
     'leaf: for (depth, kinds) in stack.iter().enumerate().take_while(|it| !it.1.is_empty()) {
         for (inner, kind) in kinds.iter().enumerate() {
             match kind {
-                FrameKind::Profiler | FrameKind::Shim => lead = (depth, inner + 1),
+                FrameKind::Profiler | FrameKind::Shim => {
+                    lead = (depth, inner + 1);
+                    first_hidden.get_or_insert(*kind);
+                }
                 FrameKind::Std => {}
                 FrameKind::Wrapper | FrameKind::Program => break 'leaf,
             }
@@ -102,12 +122,13 @@ pub fn filter(stack: &[&[FrameKind]], mut keep: impl FnMut(usize, Shown)) {
             keep(depth, Shown(bits));
         }
     }
+    first_hidden == Some(FrameKind::Profiler)
 }
 
 /// Filters the stacks of a profile whose names were added after it was written.
 #[inline] // Compiled only into the programs that call it.
 pub fn apply(profile: &mut Profile, profiler: &ProfilerCode) {
-    let kind = |line: &crate::Line| {
+    let kind = |line: &Line| {
         let function = &profile.functions[line.function as usize];
         profiler.kind_of(&function.name, &function.file)
     };
@@ -117,6 +138,8 @@ pub fn apply(profile: &mut Profile, profiler: &ProfilerCode) {
         .map(|it| it.lines.iter().map(kind).collect())
         .collect();
     let (whole, mut numbers) = (std::mem::take(&mut profile.locations), FxHashMap::default());
+    let is_interrupted = profile.sample_types.iter().any(|it| interrupts(&it.name));
+    let mut own_work = None;
     let mut samples = Samples::default();
     for sample in profile.samples.iter() {
         let mut stack = Vec::new();
@@ -125,7 +148,7 @@ pub fn apply(profile: &mut Profile, profiler: &ProfilerCode) {
             .iter()
             .map(|&it| &*kinds[it as usize])
             .collect();
-        filter(&of_stack, |depth, shown| {
+        let ends_in_profiler = filter(&of_stack, |depth, shown| {
             stack.push(
                 *numbers
                     .entry((sample.stack[depth], shown))
@@ -137,6 +160,21 @@ pub fn apply(profile: &mut Profile, profiler: &ProfilerCode) {
                     }),
             );
         });
+        if ends_in_profiler && is_interrupted || stack.is_empty() && !sample.stack.is_empty() {
+            stack.push(*own_work.get_or_insert_with(|| {
+                let function = profile.functions.len() as u32;
+                profile.functions.push(Function {
+                    name: PROFILER.into(),
+                    ..Function::default()
+                });
+                let lines = vec![Line { function, line: 0 }];
+                profile.locations.push(Location {
+                    lines,
+                    ..Location::default()
+                });
+                profile.locations.len() as u32 - 1
+            }));
+        }
         stack.reverse();
         samples.push(Sample {
             stack: &stack,
@@ -178,6 +216,39 @@ mod tests {
             },
         );
         kept.join(" ")
+    }
+
+    #[test]
+    fn a_marks_drop_glue_is_the_profilers_in_either_mangling() {
+        for glue in [
+            "core::ptr::drop_in_place",
+            "core::ptr::drop_in_place::",
+            "core::ptr::drop_glue::",
+        ] {
+            let kind = |dropped| CODE.kind_of(&format!("{glue}<{dropped}>"), "");
+            assert_eq!(kind("ours::Call"), FrameKind::Profiler);
+            assert_eq!(kind("ours::Marked<app::Future>"), FrameKind::Std);
+            assert_eq!(kind("app::Row"), FrameKind::Std);
+        }
+        assert_eq!(
+            CODE.kind_of("ours::begin::<app::wrap>", ""),
+            FrameKind::Profiler
+        );
+    }
+
+    #[test]
+    fn only_our_own_code_at_the_leaf_is_the_profilers_time() {
+        use FrameKind::*;
+        let ends_in_profiler = |leaf: &[FrameKind]| filter(&[leaf, &[Program]], |_, _| {});
+        assert!(ends_in_profiler(&[Std, Profiler]));
+        for leaf in [
+            &[Shim, Profiler][..],
+            &[Program, Profiler],
+            &[Std, Wrapper],
+            &[],
+        ] {
+            assert!(!ends_in_profiler(leaf));
+        }
     }
 
     #[test]

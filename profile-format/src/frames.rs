@@ -26,6 +26,14 @@ impl Frames {
         };
         let mut names = IndexSet::<Text>::default();
         let mut of_function = vec![None; profile.functions.len()];
+        let mut is_inlined = vec![false; profile.functions.len()];
+        for line in profile
+            .locations
+            .iter()
+            .flat_map(|it| it.lines.iter().rev().skip(1))
+        {
+            is_inlined[line.function as usize] = true;
+        }
         let none = Text::default();
         for location in &profile.locations {
             let binary = location
@@ -35,6 +43,8 @@ impl Frames {
                 let (number, is_new) = names.insert_full(name.clone());
                 if is_new {
                     frames.sources.push((file.clone(), binary.clone()));
+                } else if frames.sources[number].0.is_empty() {
+                    frames.sources[number].0 = file.clone();
                 }
                 number as u32
             };
@@ -46,8 +56,12 @@ impl Frames {
                 frames.expanded.push(if function.name.is_empty() {
                     number(&unnamed(binary), &none)
                 } else {
-                    *of_function[line.function as usize]
-                        .get_or_insert_with(|| number(&function.name, &function.file))
+                    *of_function[line.function as usize].get_or_insert_with(|| {
+                        let placed = is_inlined[line.function as usize]
+                            .then(|| crate::names::with_file(&function.name, &function.file));
+                        let placed = placed.flatten().map(Text::from);
+                        number(placed.as_ref().unwrap_or(&function.name), &function.file)
+                    })
                 });
             }
             frames.starts.push(frames.expanded.len());

@@ -237,6 +237,19 @@ impl Samples {
 }
 
 impl Profile {
+    /// Sets [`Mapping::has_functions`] where a mapping has locations, and all of them have names.
+    pub fn note_named_mappings(&mut self) {
+        let mut is_named = vec![None; self.mappings.len()];
+        for location in &self.locations {
+            if let Some(mapping) = location.mapping {
+                *is_named[mapping as usize].get_or_insert(true) &= !location.lines.is_empty();
+            }
+        }
+        for (mapping, is_named) in self.mappings.iter_mut().zip(is_named) {
+            mapping.has_functions = is_named == Some(true);
+        }
+    }
+
     /// The index of the sample type called `name`.
     pub fn sample_type(&self, name: &str) -> Option<usize> {
         self.sample_types

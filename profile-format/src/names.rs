@@ -7,13 +7,14 @@
 ///
 /// assert_eq!(short("alloc::vec::Vec<T,A>::push"), "Vec::push");
 /// assert_eq!(short("<app::Row as core::clone::Clone>::clone"), "Row::clone");
+/// assert_eq!(short("core::ptr::drop_glue::<app::Row>"), "drop_glue<Row>");
 /// assert_eq!(short("app::db::load::{{closure}}"), "db::load::{closure}");
 /// ```
 pub fn short(name: &str) -> String {
     let Some(segments) = segments(name) else {
         return name.to_owned();
     };
-    if segments.len() == 1 {
+    if segments.len() == 1 && dropped_type(name).is_none() {
         return without_go_path(name).to_owned();
     }
     let mut parts: Vec<String> = Vec::new();
@@ -37,7 +38,11 @@ pub fn short(name: &str) -> String {
     }
     let mut short = parts[parts.len().saturating_sub(2)..].join("::");
     if let Some(dropped) = dropped_type(name) {
-        short = format!("drop_in_place<{}>", type_name(dropped));
+        short = format!(
+            "{}<{}>",
+            parts.last().map_or("", String::as_str),
+            type_name(dropped)
+        );
     }
     short.push_str(body);
     if short.is_empty() {
@@ -45,6 +50,29 @@ pub fn short(name: &str) -> String {
     } else {
         short
     }
+}
+
+/// `<Vec<u8> as Trait<u8>>::get::<u8>` as `<Vec as Trait>::get`.
+pub(crate) fn without_generics(name: &str) -> String {
+    let (mut plain, mut depth, mut previous) = (String::new(), 0, ' ');
+    for (at, letter) in name.char_indices() {
+        let follows_path = previous.is_alphanumeric() || previous == ':';
+        match letter {
+            '<' if depth > 0 || follows_path && !name[at..].starts_with("<impl ") => {
+                plain.truncate(if depth == 0 {
+                    plain.trim_end_matches(':').len()
+                } else {
+                    plain.len()
+                });
+                depth += 1;
+            }
+            '>' if depth > 0 && previous != '-' => depth -= 1,
+            _ if depth == 0 => plain.push(letter),
+            _ => {}
+        }
+        previous = letter;
+    }
+    plain
 }
 
 /// Splits at each `::` outside brackets. `None` if they don't balance, as in C++'s `operator<`.
@@ -129,11 +157,27 @@ fn without_arguments(segment: &str) -> &str {
 }
 
 /// All drop glue has one name, so only the type tells it apart.
-fn dropped_type(name: &str) -> Option<&str> {
-    let rest = name.strip_prefix("core::ptr::drop_in_place")?;
+pub(crate) fn dropped_type(name: &str) -> Option<&str> {
+    let name = name.strip_prefix("core::ptr::").unwrap_or(name);
+    let rest = name
+        .strip_prefix("drop_in_place")
+        .or(name.strip_prefix("drop_glue"))?;
     rest.trim_start_matches(':')
         .strip_prefix('<')?
         .strip_suffix('>')
+}
+
+/// Tells apart Rust functions of which line tables give only the last segment: `next (src/io.rs)`.
+pub(crate) fn with_file(name: &str, file: &str) -> Option<String> {
+    let is_bare = file.ends_with(".rs") && !name.contains("::") && dropped_type(name).is_none();
+    let start = file.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+    is_bare.then(|| format!("{name} ({})", &file[start..]))
+}
+
+/// Undoes [`with_file`], for where the place stands beside the name anyway.
+pub(crate) fn without_file(name: &str) -> &str {
+    let parts = name.split_once(" (").filter(|_| name.ends_with(".rs)"));
+    parts.map_or(name, |(name, _)| name)
 }
 
 /// `github.com/org/store.(*DB).Get` as `store.(*DB).Get`.
@@ -142,5 +186,37 @@ fn without_go_path(name: &str) -> &str {
     match path.rfind('/') {
         Some(at) if !path.contains([' ', '<']) && path[at..].contains('.') => &name[at + 1..],
         _ => name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generic_arguments_go_and_qualified_paths_stay() {
+        for (name, plain) in [
+            (
+                "<a::Vec<u8> as b::Get<fn() -> u8>>::get::<c::D<u8>>::{closure#0}",
+                "<a::Vec as b::Get>::get::{closure#0}",
+            ),
+            (
+                "a::<impl b::C for d::E<T>>::f",
+                "a::<impl b::C for d::E>::f",
+            ),
+        ] {
+            assert_eq!(without_generics(name), plain);
+        }
+    }
+
+    #[test]
+    fn only_a_rust_name_without_a_path_gets_its_file() {
+        let placed = with_file("push", "/rustc/0/alloc/src/vec/mod.rs").unwrap();
+        assert_eq!(
+            (&*placed, without_file(&placed)),
+            ("push (vec/mod.rs)", "push")
+        );
+        assert_eq!(with_file("app::push", "src/main.rs"), None);
+        assert_eq!(with_file("inflate", "zlib/inflate.c"), None);
     }
 }

@@ -82,7 +82,6 @@ const SCAFFOLDING_NAMES: &[&str] = &[
     "spawn_unchecked",
     "std::thread::lifecycle::",
     "std::thread::local::LocalKey",
-    "Pin<P> as core::future::future::Future",
     "__libc_start_",
 ];
 const SCAFFOLDING_PREFIXES: &[&str] = &[
@@ -230,8 +229,11 @@ pub(crate) fn is_go_between(name: &str, origin: Origin) -> bool {
 }
 
 fn is_scaffolding(name: &str, file: &str, origin: Origin) -> bool {
+    // Under v0 a function's arguments may name any other.
+    let generic = names::without_generics(name);
     origin != Origin::Own
-        && (SCAFFOLDING_NAMES.iter().any(|part| name.contains(part))
+        && (SCAFFOLDING_NAMES.iter().any(|part| generic.contains(part))
+            || generic.starts_with("<core::pin::Pin as core::future::")
             || SCAFFOLDING_PREFIXES
                 .iter()
                 .any(|start| name.trim_start_matches('<').starts_with(start))

@@ -118,7 +118,13 @@ fn spelled((callee, spot): (Option<u32>, Option<Spot>), frames: &Frames) -> Stri
         return "<unknown>".into();
     };
     let callee = callee.map(|it| names::short(&frames.names[it as usize]) + " ← ");
-    let mut text = callee.unwrap_or_default() + &brief(&frames.names[name as usize]);
+    let whole = &*frames.names[name as usize];
+    let shown = if line == 0 {
+        whole
+    } else {
+        names::without_file(whole)
+    };
+    let mut text = callee.unwrap_or_default() + &brief(shown);
     if line != 0 {
         text += &format!(" ({}:{line})", file_name(frames.file(name)));
     }

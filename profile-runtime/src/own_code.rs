@@ -13,6 +13,7 @@ pub const FOLDERS: &[&str] = &[
         "/src/"
     ),
     concat!(env!("CARGO_PKG_NAME"), "/src/"),
+    concat!("profiled-", env!("CARGO_PKG_VERSION"), "/src/"),
 ];
 
 /// Parts of the names of those of our functions that the program's code runs inside.

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use profiled_format::frame_filter::Shown;
+use profiled_format::frame_filter::{self, Shown};
 use profiled_format::{Builder, Label, Line, Mapping, Profile, Sample, Samples};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -17,7 +17,8 @@ use crate::sys::module_map;
 struct Draft {
     builder: Builder,
     names: Names,
-    has_names: bool,
+    /// Whether its stacks begin wherever the thread was.
+    is_interrupted: bool,
     /// By address and generation.
     locations: FxHashMap<(u64, u32, Shown), u32>,
     labels: FxHashMap<(Head, Detail), u32>,
@@ -32,12 +33,12 @@ pub fn build(types: &[(&str, &str)], mut rows: Vec<&Row>, symbols: bool) -> Prof
         } else {
             Names::none()
         },
-        has_names: symbols,
+        is_interrupted: types.iter().any(|it| frame_filter::interrupts(it.0)),
         locations: FxHashMap::default(),
         labels: FxHashMap::default(),
     };
     if let Some(executable) = draft.names.module_map.loaded.first() {
-        draft.builder.mapping(mapping(executable, symbols));
+        draft.builder.mapping(mapping(executable));
     }
     // Like stacks side by side compress better.
     rows.sort_by(|a, b| (a.stack.frames.iter().rev()).cmp(b.stack.frames.iter().rev()));
@@ -57,10 +58,10 @@ pub fn build(types: &[(&str, &str)], mut rows: Vec<&Row>, symbols: bool) -> Prof
             });
         }
     }
-    Profile {
-        samples: samples.all,
-        ..draft.builder.finish()
-    }
+    let mut profile = draft.builder.finish();
+    profile.samples = samples.all;
+    profile.note_named_mappings();
+    profile
 }
 
 /// Each row rounds up from a fraction of its own, which is random but never changes. So sums over
@@ -103,14 +104,14 @@ fn named_location(builder: &mut Builder, name: &str) -> u32 {
     builder.location(None, address, &[Line { function, line: 0 }])
 }
 
-fn mapping(mapping: &module_map::Mapping, has_functions: bool) -> Mapping {
+fn mapping(mapping: &module_map::Mapping) -> Mapping {
     Mapping {
         start: mapping.range.start,
         limit: mapping.range.end,
         offset: mapping.file_offset,
         file: mapping.path.to_string_lossy().into(),
         build_id: mapping.build_id.as_str().into(),
-        has_functions,
+        has_functions: false,
     }
 }
 
@@ -119,14 +120,14 @@ impl Draft {
         let Self {
             builder,
             names,
-            has_names,
+            is_interrupted,
             locations,
             ..
         } = self;
         let generation = stack.head.generation;
         into.clear();
         into.extend(names.root(stack).map(|name| named_location(builder, name)));
-        names.filter(stack, |address, shown| {
+        let ends_in_profiler = names.filter(stack, |address, shown| {
             into.push(
                 *locations
                     .entry((address, generation, shown))
@@ -143,12 +144,12 @@ impl Draft {
                             .map(line)
                             .collect();
                         let found = names.module_map.find(address, generation);
-                        let mapping = found.map(|it| builder.mapping(mapping(it, *has_names)));
+                        let mapping = found.map(|it| builder.mapping(mapping(it)));
                         builder.location(mapping, address, &lines)
                     }),
             );
         });
-        if into.is_empty() {
+        if into.is_empty() || ends_in_profiler && *is_interrupted {
             into.push(named_location(builder, PROFILER));
         }
         into.reverse();

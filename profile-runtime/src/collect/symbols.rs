@@ -87,14 +87,15 @@ impl Names {
     }
 
     /// Calls `keep`, root first, with each address that has more than the profiler's own to show.
-    pub fn filter(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) {
+    /// Returns whether the stack ends in the profiler's code.
+    pub fn filter(&self, stack: &Stack, mut keep: impl FnMut(u64, Shown)) -> bool {
         let kinds = |&address: &u64| {
             self.by_address
                 .get(&(address, stack.head.generation))
                 .map_or(&[][..], |it| &it.kinds)
         };
         let kinds: Vec<_> = stack.frames.iter().map(kinds).collect();
-        frame_filter::filter(&kinds, |depth, shown| keep(stack.frames[depth], shown));
+        frame_filter::filter(&kinds, |depth, shown| keep(stack.frames[depth], shown))
     }
 
     fn frames(&self, stack: &Stack) -> Vec<Arc<Frame>> {
