@@ -53,7 +53,7 @@ pub struct Frame {
 pub struct Symbols {
     /// For each offset, in the order given, its frames, innermost first. Empty where none is known.
     pub frames: Vec<Vec<Frame>>,
-    /// Whether line tables were found.
+    /// Whether the module has line tables, and they cover every offset.
     pub has_lines: bool,
     /// Whether a full symbol table was found. A stripped module names only what it exports.
     pub has_symbol_table: bool,
@@ -106,7 +106,7 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
         Vec::from_iter(frame.or_else(|| plt::stub(&module, address)))
     };
     let mut frames: Vec<_> = sorted.iter().zip(&functions).map(outermost).collect();
-    let missing_split_file = dwarf.as_ref().and_then(|dwarf| {
+    let coverage = dwarf.as_ref().map(|dwarf| {
         dwarf.describe(path.as_deref(), &sorted, &mut frames, &|| {
             its_bytes.release()
         })
@@ -123,9 +123,9 @@ pub fn symbolize(source: Source<'_>, build_id: &str, offsets: &[u64]) -> Result<
             .iter()
             .map(|address| address.map_or(Vec::new(), frames_at))
             .collect(),
-        has_lines: dwarf.is_some(),
+        has_lines: coverage.as_ref().is_some_and(|it| it.is_whole),
         has_symbol_table: full_table.is_some(),
-        missing_split_file,
+        missing_split_file: coverage.and_then(|it| it.missing_split_file),
     })
 }
 

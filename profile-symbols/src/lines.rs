@@ -16,6 +16,13 @@ const MAX_RESIDENT: usize = 8 << 20;
 /// What the kernel maps of the file's sections when only the start of a unit is read.
 const READ_AHEAD: usize = 256 << 10;
 
+/// How much of some addresses DWARF describes.
+pub(crate) struct Coverage {
+    /// Whether each is in some unit.
+    pub(crate) is_whole: bool,
+    pub(crate) missing_split_file: Option<PathBuf>,
+}
+
 pub(crate) struct Sections<'a>(DwarfSections<Cow<'a, [u8]>>);
 
 impl<'a> Sections<'a> {
@@ -33,14 +40,14 @@ impl<'a> Sections<'a> {
     /// view of the outermost: line tables alone don't hold full names.
     ///
     /// `module` is the path that split debug info is looked for beside, and `release` gives back the
-    /// pages of the file. Returns a `.dwo` file that was needed and not found.
+    /// pages of the file.
     pub(crate) fn describe(
         &self,
         module: Option<&Path>,
         addresses: &[u64],
         frames: &mut [Vec<Frame>],
         release: &dyn Fn(),
-    ) -> Option<PathBuf> {
+    ) -> Coverage {
         let units = Units::new(self.0.borrow(|it| EndianSlice::new(it, LittleEndian)));
         let dwarf = &units.dwarf;
         let (split_files, mut missing) = (SplitFiles::beside(module), None);
@@ -80,7 +87,10 @@ impl<'a> Sections<'a> {
             });
             missing = missing.or(found.err());
         }
-        missing
+        Coverage {
+            is_whole: !claimed.contains(&false),
+            missing_split_file: missing,
+        }
     }
 }
 

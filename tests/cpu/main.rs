@@ -7,10 +7,13 @@
 
 #![cfg(all(target_os = "linux", feature = "record"))]
 
+mod builds;
+mod examples;
 mod files;
 mod harm;
 mod shares;
 mod stacks;
+mod unwinding;
 
 use support::{Profile, Program, Run, assert_near};
 

@@ -34,10 +34,7 @@ fn it_names_the_costliest_places_and_the_files() {
 fn only_a_binary_without_line_tables_gets_the_hint_and_only_once() {
     for (build, hints) in [(Build::Release, 1), (Build::Lines, 0)] {
         let run = lifecycle("twice", "cpu").build(build).run();
-        assert_eq!(
-            lines_with(&run, r#"debug = "line-tables-only""#).len(),
-            hints
-        );
+        assert_eq!(lines_with(&run, "debug = 1").len(), hints);
     }
 }
 

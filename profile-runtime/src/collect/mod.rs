@@ -33,6 +33,6 @@ pub use control::count_allocations;
 pub use kinds::heap::HeapTotals;
 pub use kinds::trace::{TraceEvent, TraceSink};
 pub use snapshot::Snapshot;
-pub use stack::Stack;
+pub use stack::{Stack, TRUNCATED};
 pub use subscription::Subscription;
 pub use symbols::{frames, frames_of, names_of};

@@ -18,7 +18,7 @@ const STACK_BYTES: usize = 160;
 /// Frames that stand for something other than code.
 pub(super) const PROFILER: &str = profiled_format::frame_filter::PROFILER;
 pub(super) const UNSAMPLED: &str = "[unsampled]";
-const TRUNCATED: &str = "[truncated]";
+pub const TRUNCATED: &str = "[truncated]";
 pub(super) const OTHER: &str = "[other]";
 
 /// Where a sample was taken.

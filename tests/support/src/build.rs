@@ -19,12 +19,18 @@ pub enum Build {
     Debug,
     /// Release, with `debug = "line-tables-only"` for the program's own crate.
     Lines,
+    /// Release, with `debug = 1` in `.dwo` files for the program's own crate.
+    Split,
+    /// Release, with `debug = 1` for the program's own crate, compressed by zstd.
+    Zstd,
     /// Release, with fat LTO and full RELRO.
     Lto,
     /// Release, without a symbol table.
     Stripped,
     /// Release, with `panic = "abort"`, for which the dependencies are compiled again.
     Abort,
+    /// As `Abort`, with no unwind tables for the program's own crate, as on Rust 1.90.
+    AbortWithoutTables,
     /// Release, with libc linked statically.
     Static,
 }
@@ -34,6 +40,17 @@ impl Build {
         match self {
             Build::Release | Build::Debug | Build::Abort => &[],
             Build::Lines => &["-Cdebuginfo=line-tables-only", "-Cstrip=none"],
+            Build::Split => &[
+                "-Cdebuginfo=1",
+                "-Cstrip=none",
+                "-Csplit-debuginfo=unpacked",
+            ],
+            Build::Zstd => &[
+                "-Cdebuginfo=1",
+                "-Cstrip=none",
+                "-Clink-arg=-Wl,--compress-debug-sections=zstd",
+            ],
+            Build::AbortWithoutTables => &["-Cforce-unwind-tables=no"],
             Build::Lto => &["-Clto=fat", "-Ccodegen-units=1", "-Crelro-level=full"],
             Build::Stripped => &["-Cstrip=symbols"],
             Build::Static => &["-Ctarget-feature=+crt-static"],
@@ -85,7 +102,7 @@ fn compile(name: &str, build: Build, features: &str, programs: &Path) -> PathBuf
         // With bitcode beside their machine code, the same dependencies serve the LTO build too.
         let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
         cargo.env("RUSTFLAGS", flags + " -Cembed-bitcode=yes");
-        if build == Build::Abort {
+        if matches!(build, Build::Abort | Build::AbortWithoutTables) {
             cargo.env("CARGO_PROFILE_RELEASE_PANIC", "abort");
         }
         cargo.arg("--release").arg("--target-dir").arg(programs);

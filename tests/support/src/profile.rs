@@ -1,5 +1,6 @@
 //! Questions that tests ask of a pprof file.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::io::Read;
@@ -53,9 +54,37 @@ pub struct Frame {
 impl Frame {
     /// Whether this is `function`, named as [`Profile`] describes.
     pub fn is(&self, function: &str) -> bool {
-        let path = self.name.strip_suffix(function);
+        let (name, function) = (plain(&self.name), plain(function));
+        let path = name.strip_suffix(&*function);
         path.is_some_and(|path| path.is_empty() || path.ends_with("::"))
     }
+}
+
+/// A name as it is in either mangling: `<a::B<u8>>::f::<u8>::{closure#0}` as `a::B::f::{{closure}}`.
+fn plain(name: &str) -> Cow<'_, str> {
+    if !name.contains(['<', '#']) {
+        return name.into();
+    }
+    let (mut plain, mut depth) = (String::new(), 0);
+    for letter in name.replace("->", "").replace("::<", "<").chars() {
+        match letter {
+            '<' if !plain.is_empty() => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => plain.push(letter),
+            _ => {}
+        }
+    }
+    if !plain.contains(" as ") {
+        plain.retain(|it| it != '<' && it != '>');
+    }
+    let segments = plain.split("::").map(|it| {
+        if it.starts_with("{closure#") {
+            "{{closure}}"
+        } else {
+            it
+        }
+    });
+    Vec::from_iter(segments).join("::").into()
 }
 
 impl Sample {

@@ -58,3 +58,8 @@ impl Sleepers {
         Err(Unreadable)
     }
 }
+
+/// The system's unwinder doesn't tell.
+pub fn lacks_table(_address: u64) -> bool {
+    false
+}

@@ -49,7 +49,7 @@ impl Summary<'_> {
             return;
         }
         if let Some(results) = self.results.filter(|_| self.plan.symbols) {
-            hints::for_the_build(results).for_each(|hint| page.aside(hint));
+            hints::for_the_build(results).for_each(|hint| page.aside(&hint));
         }
         static FOLLOWS_ANOTHER: AtomicBool = AtomicBool::new(false);
         let gap = if FOLLOWS_ANOTHER.swap(true, Relaxed) {

@@ -60,7 +60,7 @@ pub fn install() -> io::Result<()> {
     ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
     // SAFETY: the pointers are to a live action, whose handler has the signature of `SA_SIGINFO`.
     let failed = unsafe {
-        // Once we are on a workbench's stack, another handler would overwrite our signal frame.
+        // Once we are on the spare stack, another handler would overwrite our signal frame.
         // `sigfillset` leaves out the signal of `pthread_cancel`, which would unwind through us and
         // abort. All ones is a valid set.
         ptr::write_bytes(&raw mut ours.sa_mask, 0xff, 1);
@@ -125,14 +125,14 @@ fn sample(engine: Engine, overruns: u64, interrupted: &libc::ucontext_t) {
             return;
         }
     }
-    // Before a workbench is taken: reading the clock is where a busy machine preempts the thread.
+    // Before an unwind context is taken: reading the clock is where a busy machine preempts the thread.
     let expiries = (engine == Engine::Timer).then_some(overruns + 1);
     let what = What::Cpu {
         cpu_ns: local.cpu.cpu_ns(expiries),
         period_ns,
         engine,
     };
-    // All else is done on the workbench's stack. Rust gives a thread's handlers only 8 KiB, of which
+    // All else is done on the spare stack. Rust gives a thread's handlers only 8 KiB, of which
     // the kernel takes half.
     let send = |walk: Walk<'_>| event::send(local, what, clock::ticks(), walk);
     if unwind::interrupted(local, interrupted, send).is_none() {

@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, Mutex};
 
-use super::code::{Code, Tables};
+use super::code::Code;
+use super::tables::Tables;
 use crate::lock;
 use crate::sys::loader::{Version, auxiliary, visit};
 use crate::sys::module_map::Mapping;
@@ -16,10 +17,10 @@ struct Known {
     /// Counts refreshes.
     edition: u64,
     /// Those of loaded modules, by their first mapping.
-    tables: Vec<(Arc<Mapping>, Tables)>,
+    tables: Vec<(Arc<Mapping>, Arc<Tables>)>,
 }
 
-/// Taken inside the loader's lock.
+/// Taken inside the loader's lock, or alone.
 static KNOWN: Mutex<Option<Known>> = Mutex::new(None);
 
 /// Catches up with the libraries that were loaded or unloaded since the last call.
@@ -35,7 +36,14 @@ pub fn follow_loader() {
         }
         ControlFlow::Break(())
     });
-    code.map(super::workbench::publish);
+    code.map(super::context::publish);
+}
+
+/// Whether the code at `address` is in a module that has unwind tables, but none for it.
+pub fn lacks_table(address: u64) -> bool {
+    let known = lock(&KNOWN);
+    let mut tables = known.iter().flat_map(|it| &it.tables).map(|it| &it.1);
+    tables.any(|it| it.range.contains(&address) && it.entry(address).is_none())
 }
 
 impl Known {
@@ -60,7 +68,7 @@ impl Known {
                 let known = self.tables.iter().find(|it| Arc::ptr_eq(&it.0, mapping));
                 let found = known
                     .map(|it| it.1.clone())
-                    .or_else(|| Tables::of(module, permanent));
+                    .or_else(|| Tables::of(module, permanent).map(Arc::new));
                 tables.extend(found.map(|it| (mapping.clone(), it)));
                 let is_loader = loader == 0 || module.segment_at(loader).is_some();
                 let name = mapping.path.file_name().unwrap_or_default().as_bytes();

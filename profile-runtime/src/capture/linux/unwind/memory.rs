@@ -10,57 +10,68 @@ use crate::thread_state::local::Local;
 const PAGE: u64 = 4096;
 /// A stack pointer further than this from the end of the thread's stack is taken to be elsewhere.
 const MAX_OWN: u64 = 64 << 20;
-/// How much of a stack of the program's own making is read.
-const MAX_FOREIGN: u64 = 8 << 20;
+/// A function may keep registers this far below the stack pointer, and its table goes on saying
+/// where it had saved those that it has popped.
+const RED_ZONE: u64 = 128;
 
-pub struct StackMemory {
-    sp: u64,
-    /// From `sp` to here, all is readable.
+pub struct StackMemory<'a> {
+    local: &'a Local,
+    /// All from here to `end` is readable.
+    start: u64,
     end: u64,
-    /// How far `end` may be moved by probing.
-    limit: u64,
+    /// Whether the walk has reached the thread's own stack, which it never leaves again. Before
+    /// that it is on the stacks of signal handlers and coroutines, or on added segments.
+    is_on_own_stack: bool,
 }
 
-impl StackMemory {
+impl<'a> StackMemory<'a> {
     #[inline]
-    pub fn new(local: &Local, sp: u64) -> Self {
-        let [low, high] = &local.stack;
-        if sp < low.get() || high.get() == 0 {
-            explore(local, sp);
-        }
-        if (low.get()..high.get()).contains(&sp) {
-            Self {
-                sp,
-                end: high.get(),
-                limit: high.get(),
-            }
-        } else {
-            Self {
-                sp,
-                end: sp - sp % PAGE,
-                limit: sp.saturating_add(MAX_FOREIGN),
-            }
-        }
+    pub fn new(local: &'a Local, sp: u64) -> Self {
+        let page = sp - sp % PAGE;
+        let mut memory = Self {
+            local,
+            start: page,
+            end: page,
+            is_on_own_stack: false,
+        };
+        memory.enter_own_stack(sp);
+        memory
     }
 
     #[inline(always)]
     pub fn read(&mut self, address: u64) -> Result<u64, ()> {
-        if address < self.sp
-            || !address.is_multiple_of(8)
-            || address >= self.end && !self.reach(address)
-        {
+        let is_known = (self.start..self.end).contains(&address);
+        if !address.is_multiple_of(8) || !is_known && !self.reach(address) {
             return Err(());
         }
-        // SAFETY: the word is aligned, and in readable memory of the stack that this thread is on.
+        // SAFETY: the word is aligned, and in memory that has been found readable.
         Ok(unsafe { arch::load(address) })
+    }
+
+    /// Does nothing unless `address` is on the thread's own stack.
+    #[inline]
+    fn enter_own_stack(&mut self, address: u64) {
+        let ([low, high], lowest) = (&self.local.stack, address.saturating_sub(RED_ZONE));
+        if lowest < low.get() || high.get() == 0 {
+            explore(self.local, lowest);
+        }
+        if (low.get()..high.get()).contains(&address) {
+            (self.start, self.end) = (lowest.max(low.get()), high.get());
+            self.is_on_own_stack = true;
+        }
     }
 
     #[cold]
     fn reach(&mut self, address: u64) -> bool {
-        while self.end <= address && address < self.limit && is_readable(self.end) {
-            self.end += PAGE;
+        if self.is_on_own_stack {
+            return false;
         }
-        address < self.end
+        self.enter_own_stack(address);
+        let page = address - address % PAGE;
+        if !self.is_on_own_stack && page != 0 && is_readable(page) {
+            (self.start, self.end) = (page, page + PAGE);
+        }
+        (self.start..self.end).contains(&address)
     }
 }
 
@@ -107,7 +118,13 @@ mod tests {
         let address = ptr::from_ref(&value) as u64;
         let mut memory = StackMemory::new(Local::get(), address);
         assert_eq!(memory.read(address), Ok(0x1234));
-        for outside in [0, address - 8, address + 1, address + MAX_OWN, u64::MAX - 7] {
+        for outside in [
+            0,
+            address - RED_ZONE - 8,
+            address + 1,
+            address + MAX_OWN,
+            u64::MAX - 7,
+        ] {
             assert_eq!(memory.read(outside), Err(()));
         }
     }
@@ -125,5 +142,9 @@ mod tests {
         let mut memory = StackMemory::new(Local::get(), start);
         assert_eq!(memory.read(start + HALF as u64 - 8), Ok(0));
         assert_eq!(memory.read(start + HALF as u64), Err(()));
+
+        let on_own_stack = std::hint::black_box(7_u64);
+        assert_eq!(memory.read(ptr::from_ref(&on_own_stack) as u64), Ok(7));
+        assert_eq!(memory.read(start), Err(()));
     }
 }

@@ -3,37 +3,48 @@
 //! [`from_caller`] and [`interrupted`] run in hooks and signal handlers: they never allocate or
 //! lock, and read only memory that is known to be readable.
 
+mod cfi;
 mod code;
+mod context;
 mod loaded;
 mod memory;
-mod shortcuts;
+mod rules;
 mod sleeper;
 mod system;
-mod workbench;
+mod tables;
+mod undescribed;
+mod unwinder;
 
-use code::Code;
-pub use loaded::follow_loader;
+pub use context::add_if_short;
+pub use loaded::{follow_loader, lacks_table};
 pub use sleeper::Sleepers;
 pub use system::stack_pointers;
-pub use workbench::add_if_short;
 
-use crate::capture::walk::MAX_FRAMES;
-pub use crate::capture::walk::{Activity, Unreadable, Walk};
+pub use crate::capture::walk::{Activity, Walk};
 use crate::sys::arch::Registers;
 use crate::thread_state::local::Local;
+use context::Taken;
 use memory::StackMemory;
+use unwinder::Start;
 
 /// The stack that a signal interrupted, unless that was our own work. `take` runs on a spare stack.
-/// `None` if every workbench is in use.
+/// `None` if every context is in use.
 pub fn interrupted<R>(
     local: &Local,
     context: &libc::ucontext_t,
     mut take: impl FnMut(Walk<'_>) -> R,
 ) -> Option<R> {
-    workbench::with(|bench| {
+    context::with(|taken| {
         take(match local.does_own_work() {
             true => Walk::OWN_WORK,
-            false => walk_own(bench, local, &Registers::interrupted(context)),
+            false => walk_own(
+                taken,
+                local,
+                Start {
+                    registers: Registers::interrupted(context),
+                    context: Some(context),
+                },
+            ),
         })
     })
 }
@@ -42,15 +53,23 @@ pub fn interrupted<R>(
 #[inline(always)]
 pub fn from_caller<R>(local: &Local, mut take: impl FnMut(Walk<'_>) -> R) -> R {
     let registers = Registers::here();
-    let taken = workbench::with_patience(|bench| {
-        let walk = walk_own(bench, local, &registers);
+    let result = context::with_retries(|taken| {
+        let walk = walk_own(
+            taken,
+            local,
+            Start {
+                registers,
+                context: None,
+            },
+        );
         let frames = walk.frames.get(1..).unwrap_or_default();
         take(Walk { frames, ..walk })
     });
-    taken.unwrap_or_else(|| take(Walk::NONE))
+    result.unwrap_or_else(|| take(Walk::NONE))
 }
 
-fn walk_own<'a>(bench: &'a mut workbench::Taken<'_>, local: &Local, from: &Registers) -> Walk<'a> {
-    let mut memory = StackMemory::new(local, from.sp);
-    bench.walk(*from, &mut |address| memory.read(address), |_| false)
+fn walk_own<'a>(taken: &'a mut Taken<'_>, local: &Local, start: Start<'_>) -> Walk<'a> {
+    let mut memory = StackMemory::new(local, start.registers.sp);
+    let read = &mut |address| memory.read(address);
+    taken.unwinder.walk(taken.stack, start, read, |_| false)
 }

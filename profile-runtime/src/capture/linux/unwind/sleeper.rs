@@ -5,8 +5,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 
-use super::{Activity, Code, Unreadable, Walk, workbench};
-use crate::sys::arch::{self, Registers};
+use super::code::Code;
+use super::context;
+use super::unwinder::Start;
+use crate::capture::walk::{Activity, Unreadable, Walk};
+use crate::sys::arch::{Registers, instructions};
 use crate::sys::descriptor::Descriptor;
 
 const PAGE: usize = 4096;
@@ -40,10 +43,15 @@ impl Sleepers {
         }
         *self.page.get_mut() = None;
         let mut frames = Vec::new();
-        let walked = workbench::with_patience(|bench| {
-            let code = bench.code();
+        let walked = context::with_retries(|taken| {
+            let code = taken.unwinder.code();
             let repair = |registers: &mut Registers| self.recover_frame_pointer(&code, registers);
-            let walk = bench.walk(registers, &mut |address| self.word(address), repair);
+            let start = Start {
+                registers,
+                context: None,
+            };
+            let read = &mut |address| self.word(address);
+            let walk = taken.unwinder.walk(taken.stack, start, read, repair);
             frames.extend(walk.frames);
             Walk {
                 frames: &[],
@@ -97,7 +105,7 @@ impl Sleepers {
             )
             .is_ok();
         let size = if readable {
-            arch::least_frame_size(&before)
+            instructions::least_frame_size(&before)
         } else {
             0
         };

@@ -3,9 +3,6 @@
 use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
 
-use framehop::aarch64::PtrAuthMask;
-use framehop::aarch64::UnwindRegsAarch64 as UnwindRegs;
-
 use super::Registers;
 
 /// `R_AARCH64_GLOB_DAT` and `R_AARCH64_JUMP_SLOT`.
@@ -14,18 +11,20 @@ pub const IMPORT_RELOCATIONS: [u32; 2] = [1025, 1026];
 /// Signed return addresses carry their signature above these bits.
 const ADDRESS: u64 = u64::MAX >> 16;
 
+pub const FP: usize = 29;
+pub const RETURN: usize = 30;
+pub const SP: usize = 31;
+pub const REGISTERS: usize = 32;
+
+pub fn all_registers(context: &libc::ucontext_t) -> [u64; REGISTERS] {
+    let saved = &context.uc_mcontext;
+    std::array::from_fn(|at| saved.regs.get(at).copied().unwrap_or(saved.sp))
+}
+
 impl Registers {
     #[inline(always)]
     fn new(pc: u64, link: u64, sp: u64, fp: u64) -> Self {
         Self { pc, sp, fp, link }
-    }
-
-    pub fn for_unwinder(self) -> UnwindRegs {
-        UnwindRegs::new_with_ptr_auth_mask(PtrAuthMask(ADDRESS), self.link, self.sp, self.fp)
-    }
-
-    pub fn from_unwinder(pc: u64, registers: &UnwindRegs) -> Self {
-        Self::new(pc, registers.lr(), registers.sp(), registers.fp())
     }
 
     #[inline(always)]
@@ -64,11 +63,6 @@ pub unsafe fn load(address: u64) -> u64 {
             options(readonly, nostack, preserves_flags));
     }
     word
-}
-
-/// The frame record may lie anywhere in a frame, so the search for it starts at the bottom.
-pub fn least_frame_size(_code: &[u8]) -> u64 {
-    0
 }
 
 /// # Safety

@@ -3,12 +3,28 @@
 use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
 
-use framehop::x86_64::UnwindRegsX86_64 as UnwindRegs;
-
 use super::Registers;
 
 /// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`: the relocations that fill an import's slot.
 pub const IMPORT_RELOCATIONS: [u32; 2] = [6, 7];
+
+/// DWARF's numbers for the frame pointer, the stack pointer and the return address.
+pub const FP: usize = 6;
+pub const SP: usize = 7;
+pub const RETURN: usize = 16;
+/// How many of DWARF's registers unwinding may need.
+pub const REGISTERS: usize = 17;
+
+/// By DWARF's numbers.
+pub fn all_registers(context: &libc::ucontext_t) -> [u64; REGISTERS] {
+    use libc::*;
+    #[rustfmt::skip]
+    let order = [
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+        REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    ];
+    order.map(|it| context.uc_mcontext.gregs[it as usize] as u64)
+}
 
 impl Registers {
     #[inline(always)]
@@ -19,14 +35,6 @@ impl Registers {
             fp,
             link: pc,
         }
-    }
-
-    pub fn for_unwinder(self) -> UnwindRegs {
-        UnwindRegs::new(self.pc, self.sp, self.fp)
-    }
-
-    pub fn from_unwinder(pc: u64, registers: &UnwindRegs) -> Self {
-        Self::new(pc, registers.sp(), registers.bp())
     }
 
     /// A return address as it was saved, less any signature.
@@ -71,31 +79,6 @@ pub unsafe fn load(address: u64) -> u64 {
             options(readonly, nostack, preserves_flags));
     }
     word
-}
-
-/// At least how far the frame pointer lies above the stack pointer, going by the last prologue in
-/// `code`, which ends at the function's current call.
-pub fn least_frame_size(code: &[u8]) -> u64 {
-    const PUSH_RBP_MOV_RBP_RSP: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
-    let Some(start) = code.windows(4).rposition(|it| it == PUSH_RBP_MOV_RBP_RSP) else {
-        return 0;
-    };
-    let (mut rest, mut size) = (&code[start + 4..], 0);
-    loop {
-        let (length, grows) = match *rest {
-            // push
-            [0x50..=0x57, ..] => (1, 8),
-            [0x41, 0x50..=0x57, ..] => (2, 8),
-            // sub rsp
-            [0x48, 0x83, 0xec, n, ..] => (4, u32::from(n)),
-            [0x48, 0x81, 0xec, a, b, c, d, ..] => (7, u32::from_le_bytes([a, b, c, d])),
-            // A stack probe: mov qword [rsp], 0
-            [0x48, 0xc7, 0x04, 0x24, 0, 0, 0, 0, ..] => (8, 0),
-            _ => return size,
-        };
-        size += u64::from(grows);
-        rest = &rest[length..];
-    }
 }
 
 /// Calls `work(argument)` with the stack pointer at `top`.
@@ -162,18 +145,3 @@ macro_rules! call_then_jump {
 }
 
 pub(crate) use {call_then_jump, divert_futex};
-
-#[cfg(test)]
-mod tests {
-    use super::least_frame_size;
-
-    #[test]
-    fn the_nearest_prologue_gives_the_frame_size() {
-        let earlier = [0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x70, 0xc3];
-        let ours = [
-            0x55, 0x48, 0x89, 0xe5, 0x41, 0x57, 0x53, 0x48, 0x83, 0xec, 0x28, 0xe8,
-        ];
-        assert_eq!(least_frame_size(&[&earlier[..], &ours].concat()), 16 + 0x28);
-        assert_eq!(least_frame_size(&[0x90, 0xe8]), 0);
-    }
-}

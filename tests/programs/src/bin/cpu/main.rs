@@ -3,6 +3,7 @@
 mod harm;
 mod shares;
 mod stacks;
+mod unwinding;
 
 fn main() {
     programs::sandbox::enter_if_asked();
@@ -30,5 +31,12 @@ fn main() {
         stacks::own_stack,
         stacks::signal_stack,
         stacks::small_stack,
+        unwinding::assembly,
+        unwinding::big_frame,
+        unwinding::generated,
+        unwinding::hot_mark,
+        unwinding::in_handler,
+        unwinding::segments,
+        unwinding::tail_call,
     );
 }
