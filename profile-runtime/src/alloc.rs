@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 #[cfg(recording)]
-use crate::capture::heap;
+use crate::{capture::heap, thread_state::apart::WRAPPER};
 
 /// An allocator that lets `mem` see what goes through it, and otherwise is `A`.
 ///
@@ -40,15 +40,16 @@ impl<A: GlobalAlloc + 'static> Alloc<A> {
     }
 }
 
-// SAFETY: every call goes to the inner allocator, unchanged and exactly once, and its result is
-// returned. The bookkeeping around it never touches a block and never unwinds.
+// SAFETY: every call of the program's goes to the inner allocator, unchanged and exactly once, and
+// its result is returned. The profiler's own blocks come from its private heap, and go back there.
+// The bookkeeping around it never touches a block and never unwinds.
 unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
     #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the inner allocator's demands.
         let call = move || unsafe { self.inner().alloc(layout) };
         #[cfg(recording)]
-        let call = || heap::allocate(layout.size(), call);
+        let call = || heap::allocate::<WRAPPER, false>(layout.size(), layout.align(), call);
         call()
     }
 
@@ -57,7 +58,7 @@ unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
         // SAFETY: as above.
         let call = move || unsafe { self.inner().alloc_zeroed(layout) };
         #[cfg(recording)]
-        let call = || heap::allocate(layout.size(), call);
+        let call = || heap::allocate::<WRAPPER, true>(layout.size(), layout.align(), call);
         call()
     }
 
@@ -66,7 +67,8 @@ unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
         // SAFETY: as above.
         let call = move |block, layout| unsafe { self.inner().dealloc(block, layout) };
         #[cfg(recording)]
-        let call = |block, layout| heap::free(block, layout, call);
+        // SAFETY: as above.
+        let call = |block, layout| unsafe { heap::free(block, layout, call) };
         call(block, layout);
     }
 
@@ -75,7 +77,8 @@ unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
         // SAFETY: as above.
         let call = move || unsafe { self.inner().realloc(block, layout, size) };
         #[cfg(recording)]
-        let call = || heap::reallocate(block, size, call);
+        // SAFETY: as above.
+        let call = || unsafe { heap::reallocate::<WRAPPER>(block, size, layout.align(), || layout.size(), call) };
         call()
     }
 }

@@ -103,6 +103,13 @@ impl Errors {
 
     /// The same, for a failure whose wording varies: once for each `topic` and cause.
     pub(crate) fn report_about(&self, topic: &str, error: Error) {
+        if self.keep(topic, error.clone()) {
+            crate::say::warn(format_args!("{error}"));
+        }
+    }
+
+    /// Keeps it without printing, and says whether it is new.
+    pub(crate) fn keep(&self, topic: &str, error: Error) -> bool {
         let mut list = self
             .0
             .lock()
@@ -111,11 +118,10 @@ impl Errors {
             .iter()
             .any(|(about, old)| about == topic && old.io_kind == error.io_kind);
         if known || list.len() == Self::MOST {
-            return;
+            return false;
         }
-        list.push((topic.to_owned(), error.clone()));
-        drop(list);
-        crate::say::warn(format_args!("{error}"));
+        list.push((topic.to_owned(), error));
+        true
     }
 
     /// Oldest first.

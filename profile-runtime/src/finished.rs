@@ -102,3 +102,15 @@ impl fmt::Debug for Recording {
             .finish_non_exhaustive()
     }
 }
+
+/// Its contents may be on the profiler's own heap, which only a call of its own is sure to know.
+impl Drop for Recording {
+    #[inline(never)]
+    fn drop(&mut self) {
+        #[cfg(recording)]
+        crate::thread_state::apart(|| {
+            (self.profiles, self.marks, self.trace) = Default::default();
+            (self.paths, self.errors) = Default::default();
+        });
+    }
+}

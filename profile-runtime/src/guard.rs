@@ -10,7 +10,7 @@ use profiled_spec::{Config, Plan};
 use crate::recording::{self, Live};
 use crate::{Error, Recording, say};
 #[cfg(recording)]
-use crate::{sys::in_forked_child, thread_state::own_work};
+use crate::{sys::in_forked_child, thread_state::apart, thread_state::own_work};
 
 /// Starts recording what `config` names, until the [`Guard`] is dropped or the process ends.
 ///
@@ -26,9 +26,19 @@ pub fn start(config: impl Into<Config>) -> Result<Guard, Error> {
 }
 
 fn start_config(config: &Config) -> Result<Guard, Error> {
-    #[cfg(recording)]
-    let _own = own_work();
-    Guard::new(plans_of(config)?, true)
+    apart(|| Guard::new(plans_of(config)?, true)).map_err(handed_over)
+}
+
+#[cfg(not(recording))]
+fn apart<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// A copy that the program may drop anywhere, unlike what was made [`apart`].
+fn handed_over(error: Error) -> Error {
+    let copy = error.clone();
+    apart(|| drop(error));
+    copy
 }
 
 /// As [`start`], with default and relative targets under `directory`.
@@ -39,7 +49,7 @@ pub(crate) fn start_in(config: &Config, directory: &std::path::Path) -> Result<G
     for plan in &mut plans {
         plan.dir = Some(directory.join(plan.dir.take().unwrap_or_default()));
     }
-    Guard::new(plans, true)
+    Guard::new(plans, true).map_err(handed_over)
 }
 
 /// The recordings of `config` that may run.
@@ -49,9 +59,7 @@ pub(crate) fn plans_of(config: &Config) -> Result<Vec<Plan>, Error> {
 
 /// What `profile!` with a run-time spec expands to: mistakes are printed, and the rest runs.
 pub fn start_lenient(spec: &str) -> Guard {
-    #[cfg(recording)]
-    let _own = own_work();
-    Guard::lenient(plans_despite("", profiled_spec::parse_lenient(spec)))
+    apart(|| Guard::lenient(plans_despite("", profiled_spec::parse_lenient(spec))))
 }
 
 /// What the attribute on `main` expands to. `PROFILED` replaces `spec`; with `env_only`, nothing
@@ -138,10 +146,9 @@ impl Guard {
         let mut result = Ok(());
         #[cfg(recording)]
         for live in self.recordings.iter().filter(|_| !in_forked_child()) {
-            let _own = own_work();
-            result = result.and(live.flush(crate::sink::file::Stage::Unfinished));
+            result = apart(|| result.and(live.flush(crate::sink::file::Stage::Unfinished)));
         }
-        result
+        result.map_err(handed_over)
     }
 
     /// What has gone wrong so far, in the background too. Each was also printed, once.
@@ -170,19 +177,16 @@ impl Guard {
             failure = failure.take().or(outcome.failure.take());
             recording.add(outcome, errors.list());
         });
-        failure.map_or(Ok(recording), Err)
+        failure.map(handed_over).map_or(Ok(recording), Err)
     }
 
     #[cfg(recording)]
     fn end(&mut self, take: &mut dyn FnMut(recording::Outcome, &crate::error::Errors)) {
         let recordings = std::mem::take(&mut self.recordings);
-        if in_forked_child() {
+        if in_forked_child() || recordings.capacity() == 0 {
             return std::mem::forget(recordings);
         }
-        let _own = own_work();
-        for live in recordings {
-            take(recording::finish(&live), &live.errors);
-        }
+        apart(|| recordings.into_iter().for_each(|live| take(recording::finish(&live), &live.errors)));
     }
 }
 

@@ -26,6 +26,11 @@ pub(crate) fn text(text: &str) {
 /// Whether a logger took the message. One may panic at exit, when its thread-locals are gone.
 #[cfg(feature = "log")]
 fn logged(level: log::Level, text: &str) -> bool {
+    // The program may have been stopped inside its logger.
+    #[cfg(recording)]
+    if crate::sys::ending::is_fatal() || crate::sys::stand_in::is_caller() && !crate::sys::ending::is_under_way() {
+        return false;
+    }
     let log = || {
         let is_taken = log::log_enabled!(target: "profiled", level);
         is_taken.then(|| log::log!(target: "profiled", level, "{}", text.trim_end()))
@@ -33,7 +38,8 @@ fn logged(level: log::Level, text: &str) -> bool {
     matches!(std::panic::catch_unwind(log), Ok(Some(())))
 }
 
-fn print(text: &str) {
+/// Allocates nothing, so a signal handler may call it.
+pub(crate) fn print(text: &str) {
     #[cfg(recording)]
     let mut out = crate::sys::files::Stderr;
     #[cfg(not(recording))]

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use crate::guard::plans_despite;
 use crate::recording::{Active, Calls};
 use crate::sys::in_forked_child;
-use crate::thread_state::own_work;
+use crate::thread_state::{apart, own_work};
 
 /// The `static` behind a function whose attribute names collectors. It starts at the first call.
 pub struct Site {
@@ -62,13 +62,13 @@ impl Site {
             return None;
         }
         let _own = own_work();
-        *self.calls.get_or_init(|| {
+        *self.calls.get_or_init(|| apart(|| {
             let plans = plans_despite("", profiled_spec::parse_lenient(self.spec));
             if plans.is_empty() {
                 return None;
             }
             Calls::start(plans, crate::mark::path_of((self.type_name)()))
-        })
+        }))
     }
 }
 

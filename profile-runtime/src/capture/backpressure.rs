@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use crate::sys::notify::{Notify, wait_until};
 
+use crate::thread_state::{own_threads, worker};
+
 /// Wakes the drain thread.
 pub static DRAIN: Notify = Notify::new();
 
@@ -22,6 +24,9 @@ impl Stall {
         let room = has_room()
             || !stuck && {
                 DRAIN.notify();
+                if worker::is_chore_due() && !own_threads::is_caller_ours() {
+                    worker::run_chores();
+                }
                 wait_until(Duration::from_secs(1), has_room)
             };
         if stuck == room {

@@ -8,7 +8,9 @@
 // The portable collectors use only a part of what is shared.
 #![cfg_attr(portable, allow(dead_code))]
 
+pub mod allocator;
 pub mod backpressure;
+pub mod chores;
 pub mod event;
 pub mod frame;
 pub mod heap;
@@ -34,7 +36,6 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
-use crate::thread_state::{local::Local, own_work};
 
 /// Why a kind that [`can_record`] denies is missing.
 pub const LINUX_ONLY: &str = "only the collectors for Linux can see threads wait";
@@ -43,17 +44,3 @@ pub fn can_record(kind: Kind) -> bool {
     kind.info().is_portable || !cfg!(portable)
 }
 
-/// Whether Rust's allocations come by here, once anything watches. If `hooks` allows, the `malloc`
-/// family is redirected, unless a wrapper counts calls that may go on to it. So nothing is seen twice.
-pub fn reach_allocator(hooks: bool) -> bool {
-    let is_seen = || {
-        let _own = own_work();
-        let before = Local::get().heap.allocs.get();
-        drop(std::hint::black_box(Box::new(0u64)));
-        Local::get().heap.allocs.get() != before
-    };
-    if hooks && (!is_seen() || hooks::malloc::is_bypassed()) {
-        _ = hooks::malloc::install();
-    }
-    is_seen()
-}

@@ -9,6 +9,8 @@ use super::config::CollectorConfig;
 use super::demand::Demand;
 use super::workers::Workers;
 use super::{dispatcher, setup};
+use crate::capture::allocator::{self, Reach};
+use crate::thread_state::worker;
 use crate::capture::{self, cpu, heap, hooks};
 use crate::mark::{mode, sampler};
 use crate::thread_state::own_work;
@@ -80,6 +82,7 @@ impl Control {
                 None => cpu::stop(),
             }
         }
+        capture::tick_for_chores(is_recording && demand.hz.is_none() && worker::is_single_threaded());
         if !is_recording {
             self.workers.drain = None;
             *dispatcher::synced() = Default::default();
@@ -110,11 +113,25 @@ pub fn count_allocations() -> Result<(), &'static str> {
         setup::prepare();
         control.budgets.counts_allocations = true;
         control.retune();
-        capture::reach_allocator(true)
+        allocator::reach(true) != Reach::Unseen
     });
     if *is_seen {
         Ok(())
     } else {
         Err(setup::ADD_WRAPPER)
     }
+}
+
+/// In a daemon, which starts afresh. What its parent had is leaked, as dropping it would wait for
+/// threads and delete timers that are not there.
+pub fn forget_parents_state() {
+    use std::mem::{forget, take};
+    let mut control = get();
+    let budgets = control.budgets;
+    forget((take(&mut *control), dispatcher::WATCHER.lock().take(), take(&mut *dispatcher::get())));
+    capture::forget_parents_timers();
+    heap::watch(None);
+    heap::count_frees(false);
+    control.budgets = budgets;
+    control.retune();
 }

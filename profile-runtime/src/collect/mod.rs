@@ -29,7 +29,8 @@ mod symbols;
 mod workers;
 
 pub use config::{CollectorConfig, Scope};
-pub use control::count_allocations;
+pub use control::{count_allocations, forget_parents_state};
+pub use setup::prepare;
 pub use kinds::heap::HeapTotals;
 pub use kinds::trace::{TraceEvent, TraceSink};
 pub use snapshot::Snapshot;

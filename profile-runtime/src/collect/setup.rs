@@ -8,6 +8,7 @@ use profiled_spec::Kind;
 use super::config::CollectorConfig;
 use super::demand::Demand;
 use crate::capture::{self, cpu, heap, hooks};
+use crate::capture::allocator::{self, Reach};
 use crate::mark::mode;
 use crate::sys::clock;
 
@@ -17,7 +18,8 @@ pub const ADD_WRAPPER: &str = "Rust's allocations can't be seen; declare the all
 
 /// Readies what every collector needs. Starts no thread and installs no handler.
 pub fn prepare() {
-    extern "C" fn forget_in_child() {
+    fn forget_in_child() {
+        capture::exit::forget_in_child();
         heap::forget_in_child();
         hooks::waits::record(None);
         mode::set(0);
@@ -66,7 +68,7 @@ pub fn install_hooks(
 
 /// Reaches the allocator, once it is watched. The warning is for a recording that asks for memory.
 pub fn reach_allocator(config: &CollectorConfig, demand: Demand) -> Option<String> {
-    let is_unseen = demand.heap_rate().is_some() && !capture::reach_allocator(config.hooks);
+    let is_unseen = demand.heap_rate().is_some() && allocator::reach(config.hooks) == Reach::Unseen;
     (is_unseen && (config.has(Kind::Mem) || config.has(Kind::Memstats))).then(|| ADD_WRAPPER.into())
 }
 

@@ -27,7 +27,7 @@ impl Workers {
         }
         if self.drain.is_none() {
             let first = Duration::from_millis(ms);
-            self.drain = Worker::start("profiled-drain", &DRAIN, first, drain_chore()).ok();
+            self.drain = Worker::start_lazily("profiled-drain", &DRAIN, first, drain_chore()).ok();
         }
     }
 
@@ -57,7 +57,7 @@ fn drain_chore() -> Box<dyn FnMut() -> Duration + Send> {
         unwind::add_if_short();
         dispatcher::get().drain(false);
         let every = Duration::from_millis(DRAIN_EVERY_MS.load(Relaxed));
-        if looked_around.elapsed() >= every {
+        if looked_around.elapsed() >= every && !crate::sys::ending::is_under_way() {
             looked_around = Instant::now();
             capture::follow_loader();
             cpu::find_threads();

@@ -13,7 +13,7 @@ use crate::say;
 use crate::sink::file::Stage;
 use crate::sys::in_forked_child;
 use crate::thread_state::gate::{Gate, Here, Pass};
-use crate::thread_state::own_work;
+use crate::thread_state::{apart, own_work};
 
 thread_local! {
     /// Kept here because an [`Active`] is `Send`, and a thread's presence in a gate is not.
@@ -114,11 +114,9 @@ impl Calls {
         if self.gate.is_open() || in_forked_child() || self.completed.swap(true, SeqCst) {
             return;
         }
-        let _own = own_work();
-        for live in self.recordings.get().into_iter().flatten() {
-            // A failure has been printed, and there is no caller to return it to.
-            let _ = live.flush(Stage::Finished);
-        }
+        // A failure has been printed, and there is no caller to return it to.
+        let flush = |live: &Arc<Live>| drop(live.flush(Stage::Finished));
+        apart(|| self.recordings.get().into_iter().flatten().for_each(flush));
     }
 }
 

@@ -1,24 +1,31 @@
 //! A recording as its guard, the writer and the exit handler share it.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
+use std::net::SocketAddr;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use profiled_spec::{Plan, Signal};
+use parking_lot::Mutex;
+use profiled_spec::{Kind, Plan};
 
+use super::calls::Calls;
+use super::outlets::Outlets;
 use super::running::{Next, Outcome, Running};
 use crate::error::Errors;
 use crate::sink::file::{Stage, shown};
 use crate::sink::web;
-use crate::{Error, lock, say};
+use crate::thread_state::contained;
+use crate::{Error, say};
 
 pub(crate) struct Live {
     pub errors: Errors,
-    pub(super) signal: Option<Signal>,
-    signals: bool,
-    quiet: bool,
+    pub(super) plan: Plan,
+    calls: Option<&'static Calls>,
+    /// Where it was started, which a daemon leaves.
+    directory: std::path::PathBuf,
+    /// Whether it has work for the writer, now or at the end of the process.
+    needs_writer: AtomicBool,
     /// Set before the last write takes the lock, so that the writer need not wait to find out.
     ending: AtomicBool,
     /// Set once the files are complete.
@@ -27,33 +34,73 @@ pub(crate) struct Live {
     state: Mutex<State>,
     /// Outlasts `duration`, and goes with the guard.
     server: Mutex<Option<web::Server>>,
+    /// The port that the server was given, which a daemon takes too.
+    address: OnceLock<SocketAddr>,
 }
 
+#[derive(Default)]
 struct State {
     running: Option<Running>,
     outcome: Outcome,
 }
 
 impl Live {
-    pub(super) fn new(plan: &Plan, mut running: Running, errors: Errors) -> Self {
+    pub(super) fn new(plan: &Plan, calls: Option<&'static Calls>, errors: Errors) -> Self {
         Self {
             errors,
-            signal: plan.signal,
-            signals: plan.signals,
-            quiet: plan.quiet,
+            plan: plan.clone(),
+            calls,
+            directory: std::env::current_dir().unwrap_or_default(),
+            needs_writer: AtomicBool::new(false),
             ending: AtomicBool::new(false),
             ended: AtomicBool::new(false),
-            server: Mutex::new(running.outlets.server.take()),
-            state: Mutex::new(State {
-                running: Some(running),
-                outcome: Outcome::default(),
-            }),
+            server: Mutex::default(),
+            address: OnceLock::new(),
+            state: Mutex::default(),
         }
+    }
+
+    /// Starts collecting.
+    pub(super) fn run(&self, outlets: Outlets) -> Result<(), Error> {
+        let mut running = Running::start(self.plan.clone(), outlets, self.calls, &self.errors)?;
+        self.needs_writer.store(running.needs_writer(), Relaxed);
+        let server = running.outlets.server.take();
+        server.as_ref().map(|it| self.address.set(it.address()));
+        *self.server.lock() = server;
+        self.state.lock().running = Some(running);
+        Ok(())
+    }
+
+    /// In a daemon. What its parent had is leaked, as its threads and descriptors are not there.
+    pub(super) fn forget_parents_state(&self) {
+        std::mem::forget((self.server.lock().take(), std::mem::take(&mut *self.state.lock())));
+        self.needs_writer.store(false, Relaxed);
+    }
+
+    /// Follows [`Live::forget_parents_state`], unless the recording has ended.
+    pub(super) fn run_again(&self) {
+        let mut plan = self.plan.clone();
+        plan.dir = Some(self.directory.join(plan.dir.unwrap_or_default()));
+        plan.auth_file = plan.auth_file.map(|it| self.directory.join(it));
+        for output in plan.outputs.iter_mut().filter(|it| it.kind == Kind::Web) {
+            let host = profiled_spec::web_address(output.target.as_deref()).filter(|it| it.1 == 0);
+            if let Some(address) = host.and(self.address.get()) {
+                output.target = Some(address.to_string());
+            }
+        }
+        if !self.ending.load(Relaxed) {
+            let outlets = Outlets::claim(&plan, self.calls.and_then(Calls::owner), false, &self.errors);
+            _ = outlets.and_then(|it| self.run(it)).map_err(|it| self.errors.report(it));
+        }
+    }
+
+    pub(super) fn needs_writer(&self) -> bool {
+        self.needs_writer.load(Relaxed)
     }
 
     /// Whether SIGINT and SIGTERM should wait for this recording's files.
     pub(super) fn wants_termination(&self) -> bool {
-        self.signals && !self.ended.load(Relaxed)
+        self.plan.signals && self.needs_writer() && !self.ended.load(Relaxed)
     }
 
     pub(super) fn tick(&self) -> Next {
@@ -74,7 +121,7 @@ impl Live {
     /// The same, and says which files.
     pub(super) fn flush_aloud(&self) {
         let paths = self.with(&mut |running| running.flush(Stage::Unfinished).unwrap_or_default());
-        for path in paths.into_iter().flatten().filter(|_| !self.quiet) {
+        for path in paths.into_iter().flatten().filter(|_| !self.plan.quiet) {
             say::warn(format_args!("wrote {}", shown(&path)));
         }
     }
@@ -86,7 +133,7 @@ impl Live {
     /// Returns once the files are complete, whichever thread writes them.
     pub(super) fn end(&self, died: bool) {
         self.ending.store(true, Relaxed);
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if let Some(running) = state.running.take() {
             state.outcome = self.contained(|| running.end(died)).unwrap_or_default();
         }
@@ -95,25 +142,23 @@ impl Live {
 
     /// Ends the recording and its server, and gives what it holds.
     pub(super) fn finish(&self) -> Outcome {
-        drop(lock(&self.server).take());
+        drop(self.server.lock().take());
         self.end(false);
-        std::mem::take(&mut lock(&self.state).outcome)
+        std::mem::take(&mut self.state.lock().outcome)
     }
 
     fn with<T>(&self, work: &mut dyn FnMut(&mut Running) -> T) -> Option<T> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let running = state.running.as_mut()?;
         self.contained(|| work(running))
     }
 
-    /// A bug of ours costs profile data, and never the program or the other recordings.
+    /// A panic in one recording leaves the others alone.
     fn contained<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let result = catch_unwind(AssertUnwindSafe(work));
-        if result.is_err() {
-            self.errors.report(Error::new(
-                "a write was given up after a panic in the profiler; please report it",
-            ));
+        let result = contained(work);
+        if result.is_none() {
+            self.errors.keep("panic", Error::new("a write was given up after a panic in the profiler"));
         }
-        result.ok()
+        result
     }
 }

@@ -1,15 +1,17 @@
 //! Recordings, from a checked plan to the end of their files.
 //!
-//! A [`Running`] recording owns a subscription and its [`Outlets`], and steps through a schedule. It is
+//! A [`running::Running`] recording owns a subscription and its [`Outlets`], and steps through a schedule. It is
 //! shared as a [`Live`] between its guard and the one [`writer`] thread.
 
 mod allowance;
 mod calls;
 mod cgroup;
+mod daemon;
 mod limit;
 mod live;
 mod memstats;
 mod outlets;
+mod process;
 mod running;
 mod schedule;
 mod writer;
@@ -23,11 +25,11 @@ pub(crate) use calls::{Active, Calls};
 pub(crate) use live::Live;
 use outlets::Outlets;
 pub(crate) use running::Outcome;
-use running::Running;
 
 use crate::capture::{self, exit};
 use crate::error::Errors;
 use crate::sys::in_forked_child;
+use crate::thread_state::apart;
 use crate::{Error, say};
 
 /// The period of `push` when the spec gives none.
@@ -45,8 +47,19 @@ pub(crate) fn start(
             "a forked child of a process that has recorded can't record; start recording after the fork",
         ));
     }
+    let plans: Vec<_> = plans.into_iter().filter_map(recordable).flat_map(runnable).collect();
+    if plans.is_empty() {
+        return Ok(Vec::new());
+    }
+    apart(|| process::prepare(&plans.iter().collect::<Vec<_>>()));
+    daemon::watch();
+    // A call of its own, which uses the private heap that has just been set up.
+    apart(|| start_all(plans, calls, strict))
+}
+
+fn start_all(plans: Vec<Plan>, calls: Option<&'static Calls>, strict: bool) -> Result<Vec<Arc<Live>>, Error> {
     let mut claimed = Vec::new();
-    for plan in plans.into_iter().filter_map(recordable).flat_map(runnable) {
+    for plan in plans {
         let errors = Errors::default();
         let outlets = Outlets::claim(&plan, calls.and_then(Calls::owner), strict, &errors)?;
         claimed.push((plan, outlets, errors));
@@ -84,13 +97,9 @@ fn launch(
         let name = format!("{signal:?}").to_uppercase();
         errors.report(Error::new(format_args!("`signal={name}` is off: {why}")));
     }
-    let running = Running::start(plan.clone(), outlets, calls, &errors)?;
-    let needs_writer = running.needs_writer();
-    let live = Arc::new(Live::new(plan, running, errors));
-    if needs_writer {
-        writer::add(&live);
-        plan.hooks.then(exit::catch_direct_exits);
-    }
+    let live = Arc::new(Live::new(plan, calls, errors));
+    live.run(outlets)?;
+    writer::add(&live);
     Ok(live)
 }
 

@@ -1,19 +1,22 @@
-//! The one thread that keeps every recording's schedule, and ends them all with the process.
+//! The one worker that keeps every recording's schedule, and ends them all with the process.
 //!
 //! It exists only while some recording needs it, and sleeps until a step is due.
 
-use std::sync::{Arc, Mutex, Once};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use profiled_spec::Signal;
 
-use super::Live;
+use super::live::Live;
+use super::process::HIDES_HANDLERS;
 use super::running::Next;
+use crate::Error;
 use crate::capture::exit;
-use crate::thread_state::{self, Worker};
-use crate::{Error, lock, sys};
+use crate::thread_state::{Worker, apart};
 
-/// The time that the program has to install its own handlers of SIGINT and SIGTERM.
+/// Where no hook hides our handlers, the time that the program has to install its own.
 /// `ctrlc::try_set_handler` fails if it finds ours.
 const GRACE: Duration = Duration::from_millis(200);
 /// How long the thread sleeps when nothing is due.
@@ -22,69 +25,81 @@ const IDLE: Duration = Duration::from_secs(86_400);
 /// Each stays here until its files are complete, so that `exit` can wait for them. Never locked
 /// during a write.
 static RECORDINGS: Mutex<Vec<Arc<Live>>> = Mutex::new(Vec::new());
-/// Locked while the thread starts or stops, and never by the thread itself.
-static THREAD: Mutex<Option<Worker>> = Mutex::new(None);
+/// Locked while the worker starts or stops, and never by the worker itself.
+static WORKER: Mutex<Option<Worker>> = Mutex::new(None);
 
 /// Looks after `live` until [`remove`], or the end of the process.
 pub(super) fn add(live: &Arc<Live>) {
-    static AT_EXIT: Once = Once::new();
-    AT_EXIT.call_once(|| exit::at_exit(on_exit));
-    let mut thread = lock(&THREAD);
-    lock(&RECORDINGS).push(live.clone());
-    if thread.is_some() {
-        return exit::WAKE.notify();
+    let (mut worker, mut recordings) = (WORKER.lock(), RECORDINGS.lock());
+    if !recordings.iter().any(|other| Arc::ptr_eq(other, live)) {
+        recordings.push(live.clone());
     }
-    let started = Instant::now();
-    let chore = Box::new(move || round(GRACE.checked_sub(started.elapsed())).min(IDLE));
-    match Worker::start("profiled-writer", &exit::WAKE, Duration::ZERO, chore) {
-        Ok(worker) => {
-            *thread = Some(worker);
-            exit::attend(true);
-        }
-        Err(cause) => {
-            let error = Error::io(
-                format_args!("start the thread that writes periods and checkpoints"),
-                &cause,
-            );
-            live.errors
-                .report(error.advising("files are written only at the end"));
-        }
+    if !live.needs_writer() {
+        return;
     }
+    exit::at_exit(|| apart(end_with_process));
+    let grace = if HIDES_HANDLERS.load(Relaxed) { Duration::ZERO } else { GRACE };
+    if worker.is_none() {
+        let started = Instant::now();
+        let chore = Box::new(move || round(grace.checked_sub(started.elapsed())).min(IDLE));
+        match Worker::start_lazily("profiled-writer", &exit::WAKE, Duration::ZERO, chore) {
+            Ok(started) => *worker = Some(started),
+            Err(cause) => {
+                let error = Error::io(format_args!("start the thread that writes periods and checkpoints"), &cause);
+                return live.errors.report(error.advising("files are written only at the end"));
+            }
+        }
+        exit::attend(true);
+    }
+    if grace.is_zero() {
+        watch_termination(&recordings);
+    }
+    exit::WAKE.notify();
 }
 
-/// Forgets a recording that has ended. The last one takes the thread and the handlers with it.
+/// Forgets a recording that has ended. The last one takes the worker and the handlers with it.
 pub(super) fn remove(live: &Arc<Live>) {
-    let mut thread = lock(&THREAD);
-    let mut recordings = lock(&RECORDINGS);
+    let (mut worker, mut recordings) = (WORKER.lock(), RECORDINGS.lock());
     recordings.retain(|other| !Arc::ptr_eq(other, live));
     if !recordings.iter().any(|other| other.wants_termination()) {
         exit::watch_termination(false);
     }
-    if recordings.is_empty() && thread.is_some() {
+    if worker.is_some() && !recordings.iter().any(|other| other.needs_writer()) {
         drop(recordings);
         exit::attend(false);
-        *thread = None;
-        exit::let_die();
+        *worker = None;
+        exit::let_end();
     }
+}
+
+pub(super) fn recordings() -> Vec<Arc<Live>> {
+    RECORDINGS.lock().clone()
+}
+
+/// In a daemon, which has no writer. Returns the recordings, of which nothing runs now.
+pub(super) fn forget_parents_state() -> Vec<Arc<Live>> {
+    std::mem::forget(WORKER.lock().take());
+    let recordings = recordings();
+    recordings.iter().for_each(|it| it.forget_parents_state());
+    recordings
+}
+
+fn watch_termination(recordings: &[Arc<Live>]) {
+    exit::watch_termination(recordings.iter().any(|live| live.wants_termination()));
 }
 
 /// Takes a step of each recording, and gives the time until the next. `grace` is what is left of it.
 fn round(grace: Option<Duration>) -> Duration {
-    let recordings = {
-        let recordings = lock(&RECORDINGS);
-        if grace.is_none() {
-            exit::watch_termination(recordings.iter().any(|live| live.wants_termination()));
-        }
-        recordings.clone()
-    };
-    if exit::is_dying() {
-        recordings.iter().for_each(|live| live.save_addresses());
-        end_all(true);
-        exit::let_die();
+    if exit::is_ending() {
+        end_with_process();
     }
+    if grace.is_none() {
+        watch_termination(&RECORDINGS.lock());
+    }
+    let recordings = recordings();
     for signal in [Signal::Usr1, Signal::Usr2] {
         if exit::take_files_asked(signal) {
-            let asked = recordings.iter().filter(|live| live.signal == Some(signal));
+            let asked = recordings.iter().filter(|live| live.plan.signal == Some(signal));
             asked.for_each(|live| live.flush_aloud());
         }
     }
@@ -106,21 +121,20 @@ fn tick(live: &Live) -> Option<Duration> {
         }
         Next::Abort(_allocation_waits) => {
             end_all(true);
+            exit::attend(false);
             std::process::abort()
         }
     }
 }
 
 fn end_all(died: bool) {
-    let recordings = lock(&RECORDINGS).clone();
-    recordings.iter().for_each(|live| live.end(died));
+    recordings().iter().for_each(|live| live.end(died));
 }
 
-extern "C" fn on_exit() {
-    if !sys::in_forked_child() {
-        let _own = thread_state::own_work();
-        end_all(exit::is_dying());
-        // A signal that we held back would have ended the program before it got here.
-        exit::let_die();
+fn end_with_process() {
+    if exit::is_dying() {
+        recordings().iter().for_each(|live| live.save_addresses());
     }
+    end_all(exit::is_dying());
+    exit::let_end();
 }

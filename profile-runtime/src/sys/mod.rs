@@ -8,6 +8,7 @@
 
 pub mod clock;
 pub mod coarse_clock;
+pub mod ending;
 pub mod module_map;
 pub mod notify;
 pub mod word;

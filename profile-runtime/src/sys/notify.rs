@@ -1,9 +1,12 @@
 //! Ways to wait for another thread that work in a signal handler.
 
-use std::sync::atomic::{AtomicU32, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
 use std::time::Duration;
 
 use super::{clock, os};
+
+/// Set by every notification, for work that has no thread to wake.
+pub static ANY_NOTIFIED: AtomicBool = AtomicBool::new(false);
 
 /// Wakes one sleeping thread, from anywhere.
 pub struct Notify(AtomicU32);
@@ -15,15 +18,21 @@ impl Notify {
 
     pub fn notify(&self) {
         if self.0.load(Relaxed) == 0 && self.0.swap(1, Release) == 0 {
+            ANY_NOTIFIED.store(true, Release);
             os::wake(&self.0);
         }
     }
 
-    /// Returns once the wake has been rung or `timeout` has passed.
+    /// Whether it has been notified since the last call or wait.
+    pub fn take(&self) -> bool {
+        self.0.swap(0, AcqRel) != 0
+    }
+
+    /// Returns once it has been notified or `timeout` has passed.
     pub fn wait(&self, timeout: Duration) {
         let _errno = os::keep_errno();
         os::wait_while_zero(&self.0, timeout);
-        self.0.swap(0, AcqRel);
+        self.take();
     }
 }
 

@@ -1,14 +1,19 @@
 //! A number with one writer, which signal handlers and other threads may read.
 
+use std::cell::Cell;
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Costs what a plain `u64` costs: updates are a load and a store, never a locked instruction.
 #[derive(Default)]
-pub struct Word(AtomicU64);
+pub struct Word<Sharing = ()>(AtomicU64, PhantomData<Sharing>);
 
-impl Word {
+/// One that only its own thread may borrow, as it ends with that thread. It is not `Sync`.
+pub type LocalWord = Word<Cell<()>>;
+
+impl<Sharing> Word<Sharing> {
     pub const fn new(value: u64) -> Self {
-        Self(AtomicU64::new(value))
+        Self(AtomicU64::new(value), PhantomData)
     }
 
     #[inline(always)]

@@ -1,53 +1,60 @@
 //! What the heap and CPU samplers count on each thread.
 
-use crate::sys::word::Word;
+use std::sync::atomic::AtomicU64;
+
+use crate::sys::word::LocalWord;
+
+/// 0 while nothing needs to see allocations. A change sends every thread down the slow path once.
+pub static EPOCH: AtomicU64 = AtomicU64::new(0);
+/// Below this, [`EPOCH`] numbers the heap sampler's settings. Above, it counts users of the private heap.
+pub const ONE_APART: u64 = 1 << 48;
 
 /// One thread's allocations while anything watched.
 pub struct Counters {
-    pub allocs: Word,
-    pub bytes: Word,
+    pub allocs: LocalWord,
+    pub bytes: LocalWord,
     /// All of them only under `count_frees`.
-    pub frees: Word,
+    pub frees: LocalWord,
     /// The value of `bytes` at which to leave the fast path.
-    pub look_at: Word,
-    pub epoch: Word,
+    pub look_at: LocalWord,
+    pub epoch: LocalWord,
     pub sampling: Sampling,
-    pub published: [Word; 3],
+    pub published: [LocalWord; 3],
     /// Nonzero while a budget wants to see each allocation.
-    pub audited: Word,
+    pub audited: LocalWord,
     /// Nonzero while the thread holds a lock of the live samples.
-    pub in_live_set: Word,
+    pub in_live_set: LocalWord,
 }
 
 /// Where the heap sampler stands. Positions are values of [`Counters::bytes`].
 pub struct Sampling {
-    pub asked_rate: Word,
+    pub asked_rate: LocalWord,
     /// The rate in force, which is coarser while too many samples are live.
-    pub rate: Word,
-    pub sample_at: Word,
+    pub rate: LocalWord,
+    pub sample_at: LocalWord,
     /// The length and the end of the stretch that the next sample stands for.
-    pub stretch: Word,
-    pub stretch_end: Word,
+    pub stretch: LocalWord,
+    pub stretch_end: LocalWord,
 }
 
 impl Counters {
     pub const fn new() -> Self {
         Self {
-            allocs: Word::new(0),
-            bytes: Word::new(0),
-            frees: Word::new(0),
-            look_at: Word::new(0),
-            epoch: Word::new(0),
+            allocs: LocalWord::new(0),
+            bytes: LocalWord::new(0),
+            frees: LocalWord::new(0),
+            look_at: LocalWord::new(0),
+            epoch: LocalWord::new(0),
             sampling: Sampling {
-                asked_rate: Word::new(0),
-                rate: Word::new(0),
-                sample_at: Word::new(0),
-                stretch: Word::new(0),
-                stretch_end: Word::new(0),
+                asked_rate: LocalWord::new(0),
+                rate: LocalWord::new(0),
+                sample_at: LocalWord::new(0),
+                stretch: LocalWord::new(0),
+                stretch_end: LocalWord::new(0),
             },
-            published: [const { Word::new(0) }; 3],
-            audited: Word::new(0),
-            in_live_set: Word::new(0),
+            published: [const { LocalWord::new(0) }; 3],
+            audited: LocalWord::new(0),
+            in_live_set: LocalWord::new(0),
         }
     }
 
@@ -74,23 +81,23 @@ impl Counters {
 /// The sampling handler's notes on its thread.
 pub struct Progress {
     /// The thread's time in user mode at the last tick.
-    pub user_ns: Word,
+    pub user_ns: LocalWord,
     /// Nonzero from the thread's birth to its first tick.
-    pub newborn: Word,
+    pub newborn: LocalWord,
     /// The thread's CPU clock at the last sample, and how often the timers had been set by then.
-    pub cpu_ns: Word,
-    pub starts: Word,
-    pub samples: Word,
+    pub cpu_ns: LocalWord,
+    pub starts: LocalWord,
+    pub samples: LocalWord,
 }
 
 impl Progress {
     pub const fn new() -> Self {
         Self {
-            user_ns: Word::new(0),
-            newborn: Word::new(0),
-            cpu_ns: Word::new(0),
-            starts: Word::new(0),
-            samples: Word::new(0),
+            user_ns: LocalWord::new(0),
+            newborn: LocalWord::new(0),
+            cpu_ns: LocalWord::new(0),
+            starts: LocalWord::new(0),
+            samples: LocalWord::new(0),
         }
     }
 }

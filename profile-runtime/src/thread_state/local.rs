@@ -7,38 +7,51 @@ use std::cell::Cell;
 
 use super::counters::{Counters, Progress};
 use super::record::{self, Record};
-use crate::sys::word::{Wide, Word};
+use crate::sys::word::{Wide, LocalWord};
 use crate::sys::{clock, os};
 
 /// Only its own thread touches it, in signal handlers too.
 pub struct Local {
     pub heap: Counters,
     /// Depth of [`super::own_work`].
-    pub(super) own: Word,
+    pub(super) own: LocalWord,
+    /// Nonzero on a thread that we started.
+    pub(super) is_ours: LocalWord,
+    /// The routes on which its allocations go to the private heap: see [`super::apart`].
+    pub private: LocalWord,
+    /// Where on the stack its last allocation left the fast path, plus the route that it came by.
+    pub last_allocation: LocalWord,
+    /// Nonzero while the sampling handler passes a signal on to the program's.
+    #[cfg_attr(portable, allow(dead_code))]
+    pub passing_on: LocalWord,
     /// Stands in for the thread's record until a mark, label or gate needs one.
     pub(super) record: Cell<&'static Record>,
     /// The lowest address of the thread's stack known to be readable, and the stack's end.
-    pub stack: [Word; 2],
+    pub stack: [LocalWord; 2],
     #[cfg_attr(portable, allow(dead_code))]
     pub cpu: Progress,
-    tid: Word,
+    pub(super) tid: LocalWord,
     name: Wide,
-    name_uses: Word,
-    random: Word,
+    name_uses: LocalWord,
+    random: LocalWord,
 }
 
 thread_local! {
     static LOCAL: Local = const {
         Local {
             heap: Counters::new(),
-            own: Word::new(0),
+            own: LocalWord::new(0),
+            is_ours: LocalWord::new(0),
+            private: LocalWord::new(0),
+            last_allocation: LocalWord::new(0),
+            passing_on: LocalWord::new(0),
             record: Cell::new(&record::NONE),
-            stack: [Word::new(0), Word::new(0)],
+            stack: [LocalWord::new(0), LocalWord::new(0)],
             cpu: Progress::new(),
-            tid: Word::new(0),
+            tid: LocalWord::new(0),
             name: Wide::new(),
-            name_uses: Word::new(0),
-            random: Word::new(0),
+            name_uses: LocalWord::new(0),
+            random: LocalWord::new(0),
         }
     };
 }
@@ -46,8 +59,8 @@ thread_local! {
 impl Local {
     #[inline(always)]
     pub fn get() -> &'static Self {
-        // SAFETY: the value has no destructor, so it lives as long as the thread, and it is not
-        // `Sync`, so the reference can't leave the thread.
+        // SAFETY: the value has no destructor, so it lives as long as the thread. Neither it nor
+        // any field that can be borrowed from it is `Sync`, so no reference can leave the thread.
         LOCAL.with(|local| unsafe { &*std::ptr::from_ref(local) })
     }
 
@@ -127,3 +140,15 @@ impl ThreadName {
         name.utf8_chunks().next().map_or("", |it| it.valid())
     }
 }
+
+/// Compiles only while the choice of `Which` is not ambiguous, that is, while the field is not `Sync`.
+const _: fn(&Local) = |local| {
+    trait NotSync<Which> {
+        fn check(&self) {}
+    }
+    impl<T> NotSync<()> for T {}
+    impl<T: Sync> NotSync<u8> for T {}
+    NotSync::check(&local.heap.allocs);
+    NotSync::check(&local.cpu.samples);
+    NotSync::check(&local.stack);
+};

@@ -95,3 +95,15 @@ pub fn tidy_up_at_exit() {
     #[cfg(all(portable, unix))]
     crate::sys::thread_key::thread_is_known(false);
 }
+
+/// In a daemon, where the calling thread has a new id and is the only one.
+pub(super) fn forget_others() {
+    let (local, mut records) = (Local::get(), lock(&RECORDS));
+    local.tid.set(0);
+    records.live.clear();
+    let record = local.adopted_record();
+    if !std::ptr::eq(record, &NONE) {
+        record.tid.set(local.tid().into());
+        records.live.insert(local.tid(), record);
+    }
+}

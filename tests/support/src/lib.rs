@@ -31,7 +31,7 @@ mod run;
 mod viewers;
 
 pub use build::Build;
-pub use libc::{SIGABRT, SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM, SIGUSR1, SIGUSR2};
+pub use libc::{SIGABRT, SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 pub use profile::{Frame, Profile, Sample};
 pub use program::Program;
 pub use run::{Run, Running};

@@ -129,6 +129,13 @@ impl Running {
         assert_eq!(unsafe { libc::kill(self.pid() as i32, signal) }, 0);
     }
 
+    /// Sends a signal to the process group that the program leads, as Ctrl-C does.
+    #[track_caller]
+    pub fn signal_group(&mut self, signal: i32) {
+        // SAFETY: the child is not reaped, so a group with its ID can only be its own.
+        assert_eq!(unsafe { libc::kill(-(self.pid() as i32), signal) }, 0);
+    }
+
     /// Waits for the end, whatever the exit status. Stdin stays open until then.
     #[track_caller]
     pub fn wait(mut self) -> Run {

@@ -8,6 +8,7 @@
 mod alarm;
 mod live;
 mod sampler;
+pub mod private;
 mod table;
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
@@ -15,15 +16,16 @@ use std::sync::atomic::{AtomicU64, Ordering::*};
 use super::event::{self, Event, What};
 use super::queue::QUEUE;
 use super::unwind;
-use crate::sys::clock;
+use crate::sys::{clock, in_forked_child};
 use crate::thread_state::local::Local;
 use crate::thread_state::own_work;
 pub use alarm::{Alarm, Passed, Ring};
 use live::Block;
 pub use live::{limit_live_samples, take_warning};
 
-/// 0 while nothing watches. A change sends every thread through [`allocated`] once.
-static EPOCH: AtomicU64 = AtomicU64::new(0);
+use crate::thread_state::counters::{EPOCH, ONE_APART};
+use crate::thread_state::{apart, daemon, own_threads, worker};
+
 /// Mean bytes between samples. 0 only counts.
 static RATE: AtomicU64 = AtomicU64::new(0);
 /// The sums of what threads have published of their counts.
@@ -50,37 +52,52 @@ fn is_due(size: usize) -> bool {
     }
 }
 
-/// Records the allocation that `alloc` makes.
+/// Records the allocation that `alloc` makes, unless it is one of ours and goes to the private heap.
 #[inline(always)]
-pub fn allocate(size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+pub fn allocate<const ROUTE: u64, const ZEROED: bool>(size: usize, align: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
     // Apart, so that the usual case needs no frame and ends in a jump.
     #[cold]
     #[inline(never)]
-    fn closely(size: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+    fn closely<const ROUTE: u64, const ZEROED: bool>(size: usize, align: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+        if let Some(block) = private::alloc(ROUTE, size, align, ZEROED) {
+            return block;
+        }
         let block = alloc();
-        allocated(block, size);
+        allocated(block, size, ROUTE);
         block
     }
     if is_due(size) {
-        closely(size, alloc)
+        closely::<ROUTE, ZEROED>(size, align, alloc)
     } else {
         alloc()
     }
 }
 
+#[inline(always)]
+fn needs_look(block: *mut u8) -> bool {
+    private::claims(block.addr()) || live::wants_free(block.addr())
+}
+
 /// Records the free that `dealloc` makes. Its arguments pass through here, as a closure that held
 /// them would be written to memory on every call.
+///
+/// # Safety
+/// The block is live, and the caller gives it up.
 #[inline(always)]
-pub fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
+pub unsafe fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
     #[cold]
     #[inline(never)]
     fn closely<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
+        // SAFETY: as for `free`.
+        if unsafe { private::free(block) } {
+            return;
+        }
         if let Some(sample) = freeing(block) {
             report_freed(sample);
         }
         dealloc(block, layout);
     }
-    if live::wants_free(block.addr()) {
+    if needs_look(block) {
         closely(block, layout, dealloc)
     } else {
         dealloc(block, layout)
@@ -90,13 +107,18 @@ pub fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
 /// Follows an allocation for which [`is_due`] was true. `block` is null if it failed.
 #[cold]
 #[inline(never)]
-fn allocated(block: *mut u8, size: usize) {
+fn allocated(block: *mut u8, size: usize, route: u64) {
     let (local, size) = (Local::get(), size as u64);
     let heap = &local.heap;
-    if local.does_own_work()
-        || crate::sys::in_forked_child()
-        || crate::thread_state::own::is_starting()
-    {
+    local.last_allocation.set(std::ptr::from_ref(&size).addr() as u64 + route);
+    if local.does_own_work() || own_threads::is_starting() {
+        return;
+    }
+    if in_forked_child() {
+        // On any other route, an allocator of the program's may be holding its lock.
+        if apart::ROUTES.load(Relaxed) & route != 0 {
+            daemon::resume_if_detached();
+        }
         return;
     }
     if block.is_null() {
@@ -137,6 +159,9 @@ fn allocated(block: *mut u8, size: usize) {
             }
             alarm::check(live::bytes());
         }
+        if worker::is_chore_due() {
+            worker::run_chores();
+        }
     }
 }
 
@@ -155,11 +180,18 @@ fn report_freed(sample: Block) {
 }
 
 /// Records a `realloc` as a free and an allocation. If it fails, the old block stays live.
+///
+/// # Safety
+/// As for [`free`], unless the result is null. `old_size` gives a length that may be read of it.
 #[inline(always)]
-pub fn reallocate(old: *mut u8, size: usize, realloc: impl FnOnce() -> *mut u8) -> *mut u8 {
-    let (is_wanted, due) = (live::wants_free(old.addr()), is_due(size));
+pub unsafe fn reallocate<const ROUTE: u64>(old: *mut u8, size: usize, align: usize, old_size: impl FnOnce() -> usize, realloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let (is_wanted, due) = (needs_look(old), is_due(size));
     if !(is_wanted | due) {
         return realloc();
+    }
+    // SAFETY: see above.
+    if let Some(new) = unsafe { private::realloc(old, size, align, old_size) } {
+        return new;
     }
     // Taken out first: once the block has moved, another thread may be given its address.
     let sample = is_wanted.then(|| freeing(old)).flatten();
@@ -168,7 +200,7 @@ pub fn reallocate(old: *mut u8, size: usize, realloc: impl FnOnce() -> *mut u8) 
         settle(old, sample, new.is_null() && size != 0);
     }
     if due {
-        allocated(new, size);
+        allocated(new, size, ROUTE);
     }
     new
 }
@@ -186,18 +218,21 @@ fn settle(old: *mut u8, sample: Block, still_live: bool) {
 /// `None` stops, and forgets the samples that are live.
 pub fn watch(rate: Option<u64>) {
     RATE.store(rate.unwrap_or(0), Relaxed);
-    match rate {
-        Some(_) => EPOCH.store(new_epoch(), Release),
-        None => EPOCH.store(0, Release),
-    }
-    if rate.unwrap_or(0) == 0 {
+    set_epoch(|_| rate.is_some());
+    // A thread that was stopped as it allocated may hold a lock of the table.
+    if rate.unwrap_or(0) == 0 && !crate::sys::ending::is_under_way() {
         live::clear(Local::get());
     }
 }
 
-fn new_epoch() -> u64 {
+/// Sends every thread down the slow path once. `watches` is told whether anything did so far.
+pub fn set_epoch(watches: impl Fn(bool) -> bool) {
     static LAST: AtomicU64 = AtomicU64::new(0);
-    LAST.fetch_add(1, Relaxed) + 1
+    let new = LAST.fetch_add(1, Relaxed) % (ONE_APART - 1) + 1;
+    _ = EPOCH.fetch_update(Release, Relaxed, |epoch| {
+        let old = epoch % ONE_APART;
+        Some(epoch - old + if watches(old != 0) { new } else { 0 })
+    });
 }
 
 /// Turns on or off the counting of every free, which takes each of them off the fast path.
@@ -206,13 +241,14 @@ pub fn count_frees(on: bool) {
 }
 
 pub fn forget_in_child() {
-    EPOCH.store(0, Relaxed);
+    RATE.store(0, Relaxed);
+    set_epoch(|_| daemon::is_detached());
 }
 
 /// Allocations, their bytes, and frees, of all threads. Each thread adds its own at its first
 /// allocation after such a call, with each sample, and as it exits.
 pub fn counts() -> [u64; 3] {
-    _ = EPOCH.fetch_update(Release, Relaxed, |epoch| (epoch != 0).then(new_epoch));
+    set_epoch(|watches| watches);
     COUNTS.each_ref().map(|it| it.load(Relaxed))
 }
 

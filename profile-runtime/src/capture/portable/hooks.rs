@@ -32,3 +32,12 @@ pub mod waits {
 }
 
 pub static FOLLOWING: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+
+pub mod process {
+    /// Our signal handlers stay in sight of the program.
+    pub fn install() -> Result<(), super::Unhookable> {
+        #[cfg(windows)]
+        crate::capture::exit::catch_direct_exits();
+        Err(super::Unhookable)
+    }
+}

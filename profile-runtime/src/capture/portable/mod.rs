@@ -12,3 +12,9 @@ pub fn follow_loader() {
         thread_state::tidy_up_at_exit();
     }
 }
+
+/// Background work always has a thread.
+pub fn tick_for_chores(_on: bool) {}
+
+/// No daemon is noticed.
+pub fn forget_parents_timers() {}

@@ -3,3 +3,4 @@
 #[cfg(portable)]
 pub mod cpu;
 pub mod exit;
+pub mod dispositions;

@@ -24,22 +24,24 @@ static ATTENDED: AtomicBool = AtomicBool::new(false);
 static WATCHED: AtomicBool = AtomicBool::new(false);
 /// Set while the console's handler waits for the files.
 static DYING: AtomicBool = AtomicBool::new(false);
-static FINISH: OnceLock<extern "C" fn()> = OnceLock::new();
+static FINISH: OnceLock<fn()> = OnceLock::new();
 
 unsafe extern "C" {
     safe fn atexit(finish: extern "C" fn()) -> i32;
 }
 
 /// Has `finish` called as the process exits, perhaps twice.
-pub(crate) fn at_exit(finish: extern "C" fn()) {
+pub(crate) fn at_exit(finish: fn()) {
     extern "C" fn if_safe() {
         // In a library it runs too late to take any lock.
         if let Some(finish) = FINISH.get().filter(|_| !os::has_killed_threads()) {
             finish();
         }
     }
-    FINISH.get_or_init(|| finish);
-    atexit(if_safe);
+    FINISH.get_or_init(|| {
+        atexit(if_safe);
+        finish
+    });
 }
 
 /// Has an exit that goes past [`at_exit`] call its function too, by redirecting an import.
@@ -111,8 +113,12 @@ pub(crate) fn is_dying() -> bool {
     DYING.load(SeqCst)
 }
 
+pub(crate) use is_dying as is_ending;
+
+pub(crate) fn forget_in_child() {}
+
 /// Lets the event that was held back, if any, take its course.
-pub(crate) fn let_die() {
+pub(crate) fn let_end() {
     DYING.store(false, SeqCst);
 }
 

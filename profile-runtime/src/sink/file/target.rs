@@ -22,6 +22,11 @@ use crate::{Error, say};
 /// The last suffix that each default name has had in this process.
 static DEFAULTS_USED: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 
+/// Lets a daemon take the names that its parent had.
+pub(crate) fn forget_parents_names() {
+    DEFAULTS_USED.lock().clear();
+}
+
 /// A file that is complete.
 pub(crate) struct Written {
     pub path: PathBuf,

@@ -21,6 +21,8 @@ use crate::error::{Error, Errors};
 use crate::sys::{self, os};
 use crate::thread_state;
 
+use crate::thread_state::apart::with_programs_heap;
+
 /// Dropping it gives what is still queued a short time to get through.
 pub(crate) struct Client {
     series: Mutex<Series>,
@@ -40,7 +42,7 @@ impl Client {
         let endpoint = Endpoint::new(url, plan)?;
         let outbox = Arc::new(Outbox::new(endpoint.name(), errors));
         let theirs = outbox.clone();
-        let work = move || theirs.deliver(&|body| endpoint.post(body));
+        let work = move || theirs.deliver(&|body| with_programs_heap(|| endpoint.post(body)));
         let thread = thread_state::spawn("profiled-push", work)
             .map_err(|cause| Error::io(format_args!("start the thread of `push`"), &cause))?;
         Ok(Self {

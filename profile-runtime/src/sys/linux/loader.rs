@@ -115,15 +115,16 @@ fn own_library() -> Option<std::ffi::CString> {
     name.filter(|_| !executable)
 }
 
-/// Whether `address` is in the module that this code is in.
-pub fn is_beside_us(address: u64) -> bool {
-    let mut is_beside = false;
+/// The code of the module that this code is in.
+pub fn own_range() -> Range<u64> {
+    let mut range = 0..0;
     visit(|module| {
-        let holds = |address| module.segment_at(address).is_some();
-        is_beside |= holds(address) && holds(is_beside_us as *const () as u64);
+        if let Some(segment) = module.segment_at(own_range as *const () as u64) {
+            range = module.range(segment);
+        }
         ControlFlow::Continue(())
     });
-    is_beside
+    range
 }
 
 pub fn we_are_in_a_library() -> bool {

@@ -11,3 +11,7 @@ pub mod os;
 pub mod spare_stack;
 #[cfg(not(portable))]
 pub mod tasks;
+#[cfg(not(portable))]
+pub mod private_heap;
+#[cfg(not(portable))]
+pub mod stand_in;

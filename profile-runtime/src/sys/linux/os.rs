@@ -1,6 +1,5 @@
 //! Linux's threads, clocks and memory. What reads no file may run in a signal handler.
 
-use std::ffi::c_int;
 use std::io::Read;
 use std::mem::zeroed;
 use std::ptr;
@@ -55,16 +54,27 @@ pub fn kernel_tick() -> Duration {
 /// Wakes the thread that is in [`wait_while_zero`].
 pub fn wake(word: &AtomicU32) {
     let _errno = keep_errno();
-    futex(word, libc::FUTEX_WAKE, 1, ptr::null());
+    futex(word, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, 1, ptr::null());
 }
 
 /// May return early.
 pub fn wait_while_zero(word: &AtomicU32, timeout: Duration) {
-    futex(word, libc::FUTEX_WAIT, 0, &timespec(timeout));
+    futex(word, libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, 0, &timespec(timeout));
+}
+
+/// Waits for the kernel to clear the word that holds a thread's id. May return early.
+#[cfg(not(portable))]
+pub fn wait_for_exit(word: &AtomicU32, tid: u32, timeout: Duration) {
+    futex(word, libc::FUTEX_WAIT, tid, &timespec(timeout));
+}
+
+/// Ends the calling thread, and runs none of its destructors.
+pub fn exit_thread() {
+    // SAFETY: nothing that the thread has lent out is freed, as its stack stays mapped.
+    unsafe { libc::syscall(libc::SYS_exit, 0) };
 }
 
 fn futex(word: &AtomicU32, operation: i32, value: u32, timeout: *const libc::timespec) {
-    let operation = operation | libc::FUTEX_PRIVATE_FLAG;
     // The loader fills this in as data, and hooks rewrite only the slots of imports.
     static UNHOOKED: unsafe extern "C" fn(libc::c_long, ...) -> libc::c_long = libc::syscall;
     // SAFETY: the word is a live `u32`, and the timeout is null or live. The volatile read keeps
@@ -72,30 +82,6 @@ fn futex(word: &AtomicU32, operation: i32, value: u32, timeout: *const libc::tim
     unsafe {
         ptr::read_volatile(&UNHOOKED)(libc::SYS_futex, word.as_ptr(), operation, value, timeout)
     };
-}
-
-/// Sends the process a signal after `delay`. libc's `timer_create` may allocate.
-pub fn signal_later(signal: c_int, delay: Duration) {
-    // SAFETY: zeroed values of these C structs are valid, and each pointer outlives its call.
-    unsafe {
-        let mut event: libc::sigevent = zeroed();
-        event.sigev_notify = libc::SIGEV_SIGNAL;
-        event.sigev_signo = signal;
-        let once = libc::itimerspec {
-            it_interval: zeroed(),
-            it_value: timespec(delay),
-        };
-        let mut timer: c_int = 0;
-        if libc::syscall(
-            libc::SYS_timer_create,
-            libc::CLOCK_MONOTONIC,
-            &event,
-            &mut timer,
-        ) == 0
-        {
-            libc::syscall(libc::SYS_timer_settime, timer, 0, &once, 0usize);
-        }
-    }
 }
 
 /// Takes one of these blocked signals, if any is pending.

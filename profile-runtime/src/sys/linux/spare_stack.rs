@@ -1,36 +1,60 @@
-//! A stack of our own for the unwinder, whose frames are large, so that a thread near the end of
-//! its own stack is never pushed over it. Runs in signal handlers: it only makes system calls.
+//! A stack of our own, so that a thread near the end of its own stack is never pushed over it.
+//! Runs in signal handlers: it only makes system calls.
 
 use std::cell::Cell;
 use std::ffi::c_void;
 
 use super::{arch, os};
 
-/// Only the pages that get used take memory. A debug build needs tens of kilobytes.
-const BYTES: usize = 1 << 20;
-const GUARD: usize = 1 << 16;
+/// For the unwinder, which needs tens of kilobytes in a debug build.
+const SMALL: usize = 256 << 10;
+/// For any work of ours. Only the pages that get used take memory.
+pub const LARGE: usize = 2 << 20;
 
-/// Never unmapped.
 pub struct SpareStack {
-    top: usize,
+    start: usize,
+    bytes: usize,
     in_use: Cell<bool>,
+}
+
+/// Runs `work` on a new large stack, with signals blocked. It must not unwind.
+pub fn run(work: &mut dyn FnMut()) {
+    match SpareStack::of_size(LARGE) {
+        Some(stack) => stack.run(work),
+        None => os::without_signals(work),
+    }
+}
+
+/// Runs `work` on a new small stack, for a handler that has all signals blocked.
+#[inline(always)]
+pub fn run_in_handler(work: &mut dyn FnMut()) {
+    match &SpareStack::of_size(SMALL) {
+        Some(stack) => stack.run_with_signals_blocked(work),
+        None => work(),
+    }
 }
 
 impl SpareStack {
     pub fn new() -> Option<Self> {
+        Self::of_size(SMALL)
+    }
+
+    pub fn of_size(bytes: usize) -> Option<Self> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
         let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: maps fresh memory, and protects a part of that memory only.
+        // SAFETY: maps fresh memory, and protects the first page of that memory only.
         unsafe {
-            let start = libc::mmap(std::ptr::null_mut(), BYTES, access, flags, -1, 0);
-            (start != libc::MAP_FAILED).then(|| {
-                libc::mprotect(start, GUARD, libc::PROT_NONE);
-                Self {
-                    top: start as usize + BYTES,
-                    in_use: Cell::new(false),
-                }
-            })
+            let start = libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0);
+            if start == libc::MAP_FAILED {
+                return None;
+            }
+            libc::mprotect(start, 1, libc::PROT_NONE);
+            Some(Self { start: start as usize, bytes, in_use: Cell::new(false) })
         }
+    }
+
+    pub fn top(&self) -> *mut u8 {
+        (self.start + self.bytes) as *mut u8
     }
 
     /// Runs `work` on this stack. It must not panic.
@@ -56,7 +80,14 @@ impl SpareStack {
             return work();
         }
         // SAFETY: the stack is not `Sync` and was not in use, so it is this call's alone.
-        unsafe { arch::call_on_stack((&raw mut work).cast(), call, self.top as *mut u8) };
+        unsafe { arch::call_on_stack((&raw mut work).cast(), call, self.top()) };
         self.in_use.set(false);
+    }
+}
+
+impl Drop for SpareStack {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and nothing runs on it.
+        unsafe { libc::munmap(self.start as *mut _, self.bytes) };
     }
 }

@@ -85,17 +85,10 @@ pub fn wait_while_zero(word: &AtomicU32, timeout: Duration) {
     unsafe { __ulock_wait(COMPARE_AND_WAIT, word.as_ptr(), 0, microseconds) };
 }
 
-/// No timer here sends a signal of one's choice. So the process dies of SIGALRM after `delay`,
-/// unless the program uses that itself.
-pub fn signal_later(_signal: c_int, delay: Duration) {
-    // SAFETY: all zeros is a valid action, which the first call only writes to.
-    unsafe {
-        let mut action: libc::sigaction = zeroed();
-        libc::sigaction(libc::SIGALRM, ptr::null(), &mut action);
-        if action.sa_sigaction == libc::SIG_DFL {
-            libc::alarm(delay.as_secs() as u32);
-        }
-    }
+/// Ends the calling thread.
+pub fn exit_thread() {
+    // SAFETY: macOS ends a thread without unwinding it.
+    unsafe { libc::pthread_exit(ptr::null_mut()) }
 }
 
 /// Takes one of these blocked signals, if any is pending.

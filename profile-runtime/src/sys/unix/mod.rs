@@ -9,3 +9,4 @@ pub mod note;
 pub(super) mod posix;
 #[cfg(portable)]
 pub mod thread_key;
+pub mod signal;

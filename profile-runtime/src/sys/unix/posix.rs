@@ -2,7 +2,6 @@
 //! handler.
 
 use std::ffi::{CStr, c_void};
-use std::sync::OnceLock;
 use std::time::Duration;
 use std::{io, mem, ptr};
 
@@ -51,13 +50,15 @@ pub fn process_cpu_ns() -> u64 {
     read_clock(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
 }
 
-/// Runs `work` with every signal blocked.
+/// Runs `work` with every signal blocked but those of a fault, by which Rust reports an overflow.
 pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
     // SAFETY: a zeroed set is a valid one, and each pointer is to a live set.
     let before = unsafe {
         let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
         libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        libc::sigdelset(&mut all, libc::SIGSEGV);
+        libc::sigdelset(&mut all, libc::SIGBUS);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
         before
     };
     let result = work();
@@ -99,7 +100,8 @@ pub fn nap(length: Duration) {
 
 /// Waits for a thread of ours to end. Not for a signal handler.
 pub fn join(thread: std::thread::JoinHandle<()>) {
-    _ = thread.join();
+    // Its last steps take locks of libc's, which a stopped thread may hold.
+    if crate::sys::ending::is_under_way() { mem::forget(thread) } else { _ = thread.join() }
 }
 
 /// Fails if no memory can be mapped. A new thread of std's aborts the process when it finds that out.
@@ -122,7 +124,7 @@ pub fn check_room_for_thread() -> io::Result<()> {
 /// Has the calling thread call `exiting` as it ends. Every caller passes the same function.
 #[cfg(target_os = "linux")]
 pub fn at_thread_exit(exiting: extern "C" fn(*mut c_void)) {
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    static KEY: std::sync::OnceLock<Option<libc::pthread_key_t>> = std::sync::OnceLock::new();
     let key = KEY.get_or_init(|| {
         let mut key = 0;
         // SAFETY: the pointer is to a live key, and the destructor's code stays loaded.

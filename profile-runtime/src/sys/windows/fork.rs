@@ -5,7 +5,9 @@ pub fn in_forked_child() -> bool {
     false
 }
 
-pub fn watch(_forget: extern "C" fn()) {}
+pub fn watch(_forget: fn()) {}
+
+pub fn give_up() {}
 
 pub fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
     work()

@@ -17,8 +17,10 @@ use crate::lock;
 use crate::sys::{clock, loader, os};
 use crate::thread_state::counters::Progress;
 use crate::thread_state::local::Local;
-use crate::thread_state::{own, program_threads};
+use crate::thread_state::{own_threads, program_threads};
 use perf::PerfEvent;
+use signal::Purpose;
+pub use signal::is_our_signal;
 use timer::Timer;
 
 /// Whether a sample says when it was taken.
@@ -30,6 +32,7 @@ static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
 static INTERVAL_NS: AtomicU64 = AtomicU64::new(0);
 /// Counts the times that all timers were set anew.
 static STARTS: AtomicU64 = AtomicU64::new(0);
+static CHORE_TIMER: Mutex<Option<Timer>> = Mutex::new(None);
 static SAMPLER: Mutex<Option<Sampler>> = Mutex::new(None);
 
 impl Progress {
@@ -74,7 +77,8 @@ impl Sampler {
             .then(|| PerfEvent::open(tid, self.period).ok())
             .flatten();
         let interval = Duration::from_nanos(INTERVAL_NS.load(Relaxed));
-        let timer = Timer::start(tid, first, interval, signal::cookie(perf.is_some()))?;
+        let purpose = if perf.is_some() { Purpose::KernelSamples } else { Purpose::Samples };
+        let timer = Timer::start(tid, first, interval, signal::cookie(purpose))?;
         self.threads.insert(
             tid,
             Engines {
@@ -121,7 +125,7 @@ impl Sampler {
 
 /// Samples every thread at `hz`, in place of any earlier rate. Returns the engine's name.
 pub fn start(hz: u32) -> io::Result<&'static str> {
-    signal::install()?;
+    signal::install();
     let period = Duration::from_secs(1) / hz.max(1);
     let uses_perf = period < os::kernel_tick() * 9 / 10 && perf::is_usable();
     let finds_threads = !loader::we_are_in_a_library();
@@ -163,6 +167,24 @@ pub fn stop() {
     *sampler = None;
 }
 
+/// Turns on or off a timer that interrupts the calling thread now and then while it runs, so that
+/// background work gets done where nothing samples.
+pub fn tick_for_chores(on: bool) {
+    const EVERY: Duration = Duration::from_millis(20);
+    let mut timer = lock(&CHORE_TIMER);
+    if on != timer.is_some() {
+        on.then(signal::install);
+        let start = || Timer::start(Local::get().tid(), EVERY, EVERY, signal::cookie(Purpose::Chores)).ok();
+        *timer = on.then(start).flatten();
+    }
+}
+
+/// In a daemon, which has none of its parent's timers. Their numbers may now be the program's.
+pub fn forget_parents_timers() {
+    PERIOD_NS.store(0, Relaxed);
+    std::mem::forget((lock(&SAMPLER).take(), lock(&CHORE_TIMER).take()));
+}
+
 /// Samples go on the queue as they are taken.
 pub fn flush() {}
 
@@ -191,7 +213,7 @@ pub(super) fn thread_starts(local: &Local, spawn_site: u64) {
         local.cpu.newborn.set(1);
         // The first tick samples it, however short its life.
         _ = sampler.arm(local.tid(), Duration::from_micros(5));
-        let cpu_ns = own::claim_cpu_since(began);
+        let cpu_ns = own_threads::claim_cpu_since(began);
         Event::bare(What::Armed { cpu_ns, spawn_site }, local.tid()).send();
     }
 }
@@ -204,7 +226,7 @@ pub fn thread_exits(local: &Local) {
     if let Some(engines) = engines {
         let cpu_ns = clock::thread_cpu_ns(0).unwrap_or(0);
         drop(engines);
-        own::claim_cpu_since(cpu_ns);
+        own_threads::claim_cpu_since(cpu_ns);
         let what = What::Exited { cpu_ns };
         let context = crate::capture::event::Context::current(local);
         Event {

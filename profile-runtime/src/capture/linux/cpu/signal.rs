@@ -4,8 +4,9 @@
 //! leaves `errno` as it was.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering::*};
-use std::{io, mem, ptr};
+use std::mem;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::*;
 
 use super::PERIOD_NS;
 use crate::capture::event::{self, Engine, What};
@@ -15,87 +16,76 @@ use crate::sys::os::{self, keep_errno};
 use crate::sys::{clock, in_forked_child};
 use crate::thread_state::local::Local;
 
-/// Unlike `SIGPROF` it is ignored by default, so a late one can't kill, and a program's own
-/// profiler keeps its signal.
-pub const SIGNAL: c_int = libc::SIGURG;
+pub use crate::capture::dispositions::SAMPLE as SIGNAL;
+use crate::capture::{chores, dispositions};
+use crate::sys::loader;
+use crate::thread_state::worker;
 
 /// The `si_code`s of signals from a file descriptor, `POLL_IN` to `POLL_HUP`.
 const FROM_PERF: std::ops::RangeInclusive<c_int> = 1..=6;
 
-/// The program's own action for the signal. Null, or leaked.
-static PREVIOUS: AtomicPtr<libc::sigaction> = AtomicPtr::new(ptr::null_mut());
+/// Code in which no lock of the loader's is held.
+static OWN_CODE: OnceLock<std::ops::Range<u64>> = OnceLock::new();
 
-/// Tells our timers' signals from any others, and whether their thread has a perf event too.
-pub fn cookie(beside_perf: bool) -> usize {
-    (&raw const PREVIOUS).addr() + usize::from(beside_perf)
+/// What one of our timers is for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Samples,
+    /// Those in the kernel, as the thread has a perf event too.
+    KernelSamples,
+    /// Only to let a single-threaded program's background work be done.
+    Chores,
 }
 
-fn current() -> libc::sigaction {
-    // SAFETY: all zeros is a valid action, and without a new action the call only reads.
-    unsafe {
-        let mut action = mem::zeroed();
-        libc::sigaction(SIGNAL, ptr::null(), &mut action);
-        action
-    }
+/// Tells our timers' signals from any others.
+pub fn cookie(purpose: Purpose) -> usize {
+    (&raw const OWN_CODE).addr() + purpose as usize
 }
 
-/// False if the program has put a handler of its own in the place of ours.
+/// False if the program has put a handler of its own in the place of ours, where no hook saw it.
 pub fn is_still_ours() -> bool {
-    current().sa_sigaction == handle as *const () as usize
+    dispositions::is_ours(SIGNAL)
 }
 
 /// The handler is never removed, so that no signal in flight reaches the program's.
-pub fn install() -> io::Result<()> {
-    if is_still_ours() {
-        return Ok(());
-    }
-    let previous = current();
-    // A handler that replaced ours may pass signals on to ours, which must not pass them back.
-    if has_handler(&previous) && !PREVIOUS.load(Acquire).is_null() {
-        return Err(io::Error::other("the program has taken SIGURG for itself"));
-    }
-    PREVIOUS.store(Box::into_raw(Box::new(previous)), Release);
-    let mut ours = previous;
-    ours.sa_sigaction = handle as *const () as usize;
-    ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
-    // SAFETY: the pointers are to a live action, whose handler has the signature of `SA_SIGINFO`.
-    let failed = unsafe {
-        // Once we are on the spare stack, another handler would overwrite our signal frame.
-        // `sigfillset` leaves out the signal of `pthread_cancel`, which would unwind through us and
-        // abort. All ones is a valid set.
-        ptr::write_bytes(&raw mut ours.sa_mask, 0xff, 1);
-        libc::sigaction(SIGNAL, &ours, ptr::null_mut()) != 0
-    };
-    if failed {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(())
+pub fn install() {
+    OWN_CODE.get_or_init(loader::own_range);
+    dispositions::take(SIGNAL, handle as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+}
+
+/// `None` if the signal is not ours. Inside is the engine, unless it asks for no sample.
+fn engine_of(info: &libc::siginfo_t) -> Option<Option<Engine>> {
+    // SAFETY: the value is plain data whatever the sender.
+    match (info.si_code, unsafe { info.si_value() }.sival_ptr.addr()) {
+        (libc::SI_TIMER, value) if value == cookie(Purpose::Samples) => Some(Some(Engine::Timer)),
+        (libc::SI_TIMER, value) if value == cookie(Purpose::KernelSamples) => Some(Some(Engine::KernelTick)),
+        (libc::SI_TIMER, value) if value == cookie(Purpose::Chores) => Some(None),
+        (code, _) => FROM_PERF.contains(&code).then_some(Some(Engine::Perf)),
     }
 }
 
-fn has_handler(action: &libc::sigaction) -> bool {
-    ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
+pub fn is_our_signal(info: &libc::siginfo_t) -> bool {
+    engine_of(info).is_some()
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes a live `siginfo_t`. Its value is plain data whatever the sender.
-    let sender = unsafe {
-        info.as_ref()
-            .map(|it| (it.si_code, it.si_value().sival_ptr.addr()))
-    };
-    let engine = match sender {
-        Some((libc::SI_TIMER, value)) if value == cookie(false) => Engine::Timer,
-        Some((libc::SI_TIMER, value)) if value == cookie(true) => Engine::KernelTick,
-        Some((code, _)) if FROM_PERF.contains(&code) => Engine::Perf,
+    // SAFETY: the kernel passes a live `siginfo_t`.
+    let Some(engine) = unsafe { info.as_ref() }.and_then(engine_of) else {
         // SAFETY: these are the handler's own arguments.
-        _ => return unsafe { pass_on(signal, info, context) },
+        return unsafe { pass_on(signal, info, context) };
     };
     // SAFETY: the kernel passes the interrupted context.
     if let Some(context) = unsafe { context.cast::<libc::ucontext_t>().as_ref() } {
         let _errno = keep_errno();
-        // SAFETY: as above. A timer's count of overruns lies where other signals have a user's id.
-        let overruns = unsafe { (*info).si_uid() };
-        sample(engine, overruns.into(), context);
+        if let Some(engine) = engine {
+            // SAFETY: as above. A timer's count of overruns lies where other signals have a user's id.
+            sample(engine, unsafe { (*info).si_uid() }.into(), context);
+        }
+        if worker::is_chore_due() && !Local::get().does_own_work() {
+            let pc = crate::sys::arch::Registers::interrupted(context).pc;
+            let is_elsewhere = !OWN_CODE.get().is_some_and(|it| it.contains(&pc));
+            crate::sys::spare_stack::run_in_handler(&mut || chores::run_after_sample(is_elsewhere));
+        }
     }
 }
 
@@ -103,12 +93,15 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
 /// The arguments are those that the kernel gave a handler.
 unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-    // SAFETY: the action is leaked. Its handler takes these arguments or only the first, and the
-    // kernel itself passes all three to both kinds.
-    unsafe {
-        if let Some(previous) = PREVIOUS.load(Acquire).as_ref().filter(|it| has_handler(it)) {
-            mem::transmute::<usize, Handler>(previous.sa_sigaction)(signal, info, context);
-        }
+    // A handler that found ours in place may pass the signal back to it.
+    let local = Local::get();
+    if let Some(handler) = dispositions::programs_handler(signal)
+        && local.passing_on.replace(1) == 0
+    {
+        // SAFETY: the handler takes these arguments or only the first, and the kernel itself passes
+        // all three to both kinds.
+        unsafe { mem::transmute::<usize, Handler>(handler)(signal, info, context) };
+        local.passing_on.set(0);
     }
 }
 

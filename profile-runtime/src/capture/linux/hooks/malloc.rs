@@ -9,40 +9,51 @@ use super::{Unhookable, bypass, hooks};
 use crate::capture::heap::{self, allocate};
 use crate::sys::loader;
 
+use crate::thread_state::apart::HOOKS;
+
 hooks! {
     all, real, "C";
 
     fn free(block: *mut u8) {
-        if block.is_null() { real() } else { heap::free(block, (), |_, ()| real()) }
+        // SAFETY: the program gives the block up.
+        if block.is_null() { real() } else { unsafe { heap::free(block, (), |_, ()| real()) } }
     }
 
     fn malloc(size: usize) -> *mut u8 {
-        allocate(size, real)
+        allocate::<HOOKS, false>(size, 1, real)
     }
 
     fn calloc(count: usize, size: usize) -> *mut u8 {
-        allocate(count.saturating_mul(size), real)
+        allocate::<HOOKS, true>(count.saturating_mul(size), 1, real)
     }
 
     fn realloc(block: *mut u8, size: usize) -> *mut u8 {
-        if block.is_null() { allocate(size, real) } else { heap::reallocate(block, size, real) }
+        if block.is_null() {
+            return allocate::<HOOKS, false>(size, 1, real);
+        }
+        // SAFETY: the program gives the block up, and libc knows its size.
+        unsafe { heap::reallocate::<HOOKS>(block, size, 1, || libc::malloc_usable_size(block.cast()), real) }
     }
 
     fn aligned_alloc(alignment: usize, size: usize) -> *mut u8 {
-        allocate(size, real)
+        allocate::<HOOKS, false>(size, alignment, real)
     }
 
     fn memalign(alignment: usize, size: usize) -> *mut u8 {
-        allocate(size, real)
+        allocate::<HOOKS, false>(size, alignment, real)
     }
 
     fn posix_memalign(out: *mut *mut u8, alignment: usize, size: usize) -> c_int {
         let mut error = 0;
-        allocate(size, || {
+        let block = allocate::<HOOKS, false>(size, alignment, || {
             error = real();
             // SAFETY: on success, libc has just written the block's address there.
             if error == 0 { unsafe { *out } } else { std::ptr::null_mut() }
         });
+        if error == 0 {
+            // SAFETY: the caller gave this place for the address.
+            unsafe { *out = block };
+        }
         error
     }
 }
@@ -50,7 +61,7 @@ hooks! {
 /// A `malloc` that is linked in with us, as a sanitizer's is, gets Rust's calls with no import
 /// between. The hooks would see half of a block's life, and run on threads that it has let go of.
 pub fn install() -> Result<(), Unhookable> {
-    if loader::is_beside_us(bypass::malloc()) {
+    if loader::own_range().contains(&bypass::malloc()) {
         return Err(Unhookable);
     }
     super::install(all())

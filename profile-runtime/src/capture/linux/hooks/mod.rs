@@ -5,6 +5,8 @@
 
 pub mod bypass;
 pub mod malloc;
+pub mod process;
+mod signals;
 mod slots;
 pub mod thread_start;
 pub mod waits;
@@ -14,10 +16,12 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 
+use crate::capture::chores::LOADER_BUSY;
+use crate::capture::dispositions::{self, SAMPLE};
 use crate::lock;
 use crate::sys::loader::{self, Version};
-use crate::sys::{arch, in_forked_child, os};
-use crate::thread_state::{local::Local, own_work};
+use crate::sys::{arch, in_forked_child, os, tasks};
+use crate::thread_state::{apart, local::Local, own_work, worker};
 
 /// One function to redirect.
 #[derive(Clone, Copy)]
@@ -120,8 +124,14 @@ pub static FOLLOWING: AtomicBool = AtomicBool::new(false);
 
 /// Catches up with the libraries that were loaded or unloaded since the last call.
 pub fn follow_loader() {
-    super::unwind::follow_loader();
-    patch_new_modules();
+    if !LOADER_BUSY.load(SeqCst) {
+        super::unwind::follow_loader();
+        patch_new_modules();
+    }
+    // A library's constructor runs before its imports are hooked. Go's takes our signal there.
+    if dispositions::is_wanted(SAMPLE) && !dispositions::is_ours(SAMPLE) {
+        dispositions::review_all();
+    }
 }
 
 /// Applies the installed hooks to whatever modules lack them. One that is still being loaded is
@@ -152,7 +162,13 @@ extern "C" fn before_dlsym() -> usize {
     let is_own = Local::get().does_own_work();
     if !is_own && !in_forked_child() && FOLLOWING.load(Relaxed) {
         let _own = own_work();
-        os::without_cancellation(follow_loader);
+        os::without_cancellation(|| {
+            apart(follow_loader);
+            // The library's constructor may have started threads.
+            if worker::is_single_threaded() && apart(|| tasks::all().len() > 1) {
+                worker::use_threads();
+            }
+        });
     }
     REAL_DLSYM.load(Acquire)
 }

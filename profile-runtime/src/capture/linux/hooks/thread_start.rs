@@ -10,7 +10,7 @@ use super::{Unhookable, hooks};
 use crate::capture::{cpu, unwind};
 use crate::sys::{in_forked_child, os};
 use crate::thread_state::local::Local;
-use crate::thread_state::{own, own_work};
+use crate::thread_state::{daemon, own_threads, own_work, worker};
 
 /// It may unwind: `pthread_exit` and cancellation do.
 type Entry = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -18,10 +18,10 @@ type Entry = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 /// How many frames of its spawner, with its entry point, make a thread's spawn_site.
 const SPAWN_SITE_FRAMES: usize = 10;
 
-/// Counts the births that were seen.
+/// Counts the starts that were seen.
 pub static STARTS_SEEN: AtomicU64 = AtomicU64::new(0);
 
-struct Birth {
+struct Start {
     entry: Entry,
     argument: *mut c_void,
     /// `None` for a thread of ours.
@@ -34,19 +34,23 @@ hooks! {
     fn pthread_create(thread: *mut c_void, options: *const c_void, entry: Entry, argument: *mut c_void) -> c_int {
         let local = Local::get();
         let is_ours = local.does_own_work();
+        if in_forked_child() && !is_ours {
+            daemon::resume_if_detached();
+        }
+        os::without_cancellation(worker::use_threads);
         if in_forked_child() || !is_ours && !cpu::is_sampling() {
             return real();
         }
-        let birth = {
+        let start = {
             let _own = own_work();
             let spawn_site = (!is_ours).then(|| spawn_site(local, entry));
-            Box::into_raw(Box::new(Birth { entry, argument, spawn_site }))
+            Box::into_raw(Box::new(Start { entry, argument, spawn_site }))
         };
-        // SAFETY: `run_thread` takes a `Birth`. If no thread starts, the `Birth` is still ours.
+        // SAFETY: `run_thread` takes a `Start`. If no thread starts, the `Start` is still ours.
         unsafe {
-            let error = self::real()(thread, options, run_thread, birth.cast());
+            let error = self::real()(thread, options, run_thread, start.cast());
             if error != 0 {
-                drop(Box::from_raw(birth));
+                drop(Box::from_raw(start));
             }
             error
         }
@@ -62,22 +66,24 @@ fn spawn_site(local: &Local, entry: Entry) -> u64 {
 }
 
 /// # Safety
-/// `birth` is a leaked `Box<Birth>`.
-unsafe extern "C-unwind" fn run_thread(birth: *mut c_void) -> *mut c_void {
+/// `start` is a leaked `Box<Start>`.
+unsafe extern "C-unwind" fn run_thread(start: *mut c_void) -> *mut c_void {
     // Nothing is left to drop while the program's function runs.
     let (entry, argument) = {
+        // Before its first allocation or free, which would get it an arena of the program's allocator.
+        // SAFETY: see above.
+        if unsafe { (*start.cast::<Start>()).spawn_site.is_none() } {
+            own_threads::work_for_profiler();
+        }
         let _own = own_work();
         // SAFETY: see above.
-        let Birth {
+        let Start {
             entry,
             argument,
             spawn_site,
-        } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
-        match spawn_site {
-            Some(spawn_site) => {
-                os::without_cancellation(|| cpu::thread_starts(Local::get(), spawn_site))
-            }
-            None => own::work_for_profiler(),
+        } = *unsafe { Box::from_raw(start.cast::<Start>()) };
+        if let Some(spawn_site) = spawn_site {
+            os::without_cancellation(|| cpu::thread_starts(Local::get(), spawn_site));
         }
         STARTS_SEEN.fetch_add(1, Relaxed);
         (entry, argument)

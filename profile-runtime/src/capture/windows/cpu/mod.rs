@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 use crate::capture::event::{Engine, Event, What};
 use crate::capture::unwind::Walk;
 use crate::lock;
-use crate::sys::Sign;
 use crate::sys::clock;
 use crate::sys::notify::Notify;
 use crate::thread_state::local::Local;

@@ -22,7 +22,6 @@ use windows_sys::Win32::System::Threading::{
 use crate::capture::event::Context;
 use crate::sys::{Sign, os};
 use crate::thread_state::local::ThreadName;
-use crate::thread_state::record;
 
 /// Of a deeper stack, the leaf end is kept.
 const MAX_STACK_WORDS: usize = (512 << 10) / 8;

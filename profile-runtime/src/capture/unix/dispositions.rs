@@ -1,0 +1,134 @@
+//! Takes signals for the profiler, while the program sees the actions that it would have had.
+//!
+//! The hooks of `sigaction` and `signal` call [`programs_action`] and [`set_programs_action`]. All of
+//! this may run in a signal handler: it only uses atomics and system calls.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+
+use crate::sys::signal::{self, Action, bit, has_handler};
+
+/// The signal of CPU samples. Unlike `SIGPROF` it is ignored by default, so a late one can't kill,
+/// and a program's own profiler keeps its signal.
+pub const SAMPLE: c_int = libc::SIGURG;
+
+/// One of the standard signals.
+struct Slot {
+    /// Our handler and its flags, or 0 while we don't want the signal.
+    ours: AtomicUsize,
+    our_flags: AtomicI32,
+    /// The program's action, while ours stands in its place.
+    handler: AtomicUsize,
+    flags: AtomicI32,
+    mask: AtomicU64,
+}
+
+static SLOTS: [Slot; 32] = [const {
+    Slot {
+        ours: AtomicUsize::new(0),
+        our_flags: AtomicI32::new(0),
+        handler: AtomicUsize::new(0),
+        flags: AtomicI32::new(0),
+        mask: AtomicU64::new(0),
+    }
+}; 32];
+/// The signals whose handlers block [`SAMPLE`] only because we added it.
+static MASKED: AtomicU64 = AtomicU64::new(0);
+
+fn wanted(signal: c_int) -> Option<&'static Slot> {
+    SLOTS.get(signal as usize).filter(|it| it.ours.load(SeqCst) != 0)
+}
+
+pub fn is_wanted(signal: c_int) -> bool {
+    wanted(signal).is_some()
+}
+
+/// Whether the kernel would call our handler.
+pub fn is_ours(signal: c_int) -> bool {
+    wanted(signal).is_some_and(|it| it.ours.load(SeqCst) == signal::action(signal).sa_sigaction)
+}
+
+/// The handler that the program has for a signal that is ours, if any.
+pub fn programs_handler(signal: c_int) -> Option<usize> {
+    Some(wanted(signal)?.handler.load(SeqCst)).filter(|it| ![libc::SIG_DFL, libc::SIG_IGN].contains(it))
+}
+
+/// Has `handler` called for [`SAMPLE`] always, and for any other signal while the program leaves it
+/// at its default.
+pub fn take(signal: c_int, handler: usize, flags: c_int) {
+    let slot = &SLOTS[signal as usize];
+    slot.our_flags.store(flags, SeqCst);
+    if slot.ours.swap(handler, SeqCst) == 0 && signal == SAMPLE {
+        review_all();
+    } else {
+        review(signal);
+    }
+}
+
+pub fn give_back(signal: c_int) {
+    if is_wanted(signal) {
+        let (was_ours, action) = (is_ours(signal), programs_action(signal));
+        SLOTS[signal as usize].ours.store(0, SeqCst);
+        was_ours.then(|| signal::set_action(signal, &action));
+    }
+}
+
+/// Takes in an action that was set where no hook saw it.
+pub fn review(signal: c_int) {
+    let action = programs_action(signal);
+    let lacks_mask = needs_mask(&action) && MASKED.load(SeqCst) & bit(signal) == 0;
+    if lacks_mask || gives_way(signal, &action).is_some() && !is_ours(signal) {
+        let replaced = set_programs_action(signal, &action).unwrap_or(action);
+        if replaced.sa_sigaction != action.sa_sigaction {
+            // Another thread has set that one meanwhile.
+            set_programs_action(signal, &replaced);
+        }
+    }
+}
+
+pub fn review_all() {
+    (1..SLOTS.len() as c_int).for_each(review);
+}
+
+pub fn programs_action(signal: c_int) -> Action {
+    let mut action = signal::action(signal);
+    if let Some(slot) = wanted(signal).filter(|it| it.ours.load(SeqCst) == action.sa_sigaction) {
+        (action.sa_sigaction, action.sa_flags) = (slot.handler.load(SeqCst), slot.flags.load(SeqCst));
+        action.sa_mask = signal::set_of(slot.mask.load(SeqCst));
+    } else if MASKED.load(SeqCst) & bit(signal) != 0 {
+        action.sa_mask = signal::set_of(signal::bits(&action.sa_mask) & !bit(SAMPLE));
+    }
+    action
+}
+
+/// Returns the action that the kernel had, if it was set.
+pub fn set_programs_action(signal: c_int, action: &Action) -> Option<Action> {
+    let (mut real, mask) = (*action, signal::bits(&action.sa_mask));
+    MASKED.fetch_and(!bit(signal), SeqCst);
+    if let Some(slot) = gives_way(signal, action) {
+        // Where no hook hid ours from it, the program may be putting ours back.
+        if action.sa_sigaction != slot.ours.load(SeqCst) {
+            slot.handler.store(action.sa_sigaction, SeqCst);
+            slot.flags.store(action.sa_flags, SeqCst);
+            slot.mask.store(mask, SeqCst);
+        }
+        real = signal::exclusive(slot.ours.load(SeqCst), slot.our_flags.load(SeqCst));
+    } else if needs_mask(action) {
+        real.sa_mask = signal::set_of(mask | bit(SAMPLE));
+        MASKED.fetch_or(bit(signal), SeqCst);
+    }
+    signal::set_action(signal, &real)
+}
+
+fn gives_way(signal: c_int, action: &Action) -> Option<&'static Slot> {
+    wanted(signal).filter(|_| signal == SAMPLE || action.sa_sigaction == libc::SIG_DFL)
+}
+
+/// Rust's alternate stack has no room for a sample on top of another handler, so the sample waits.
+/// Not for a handler with `SA_NODEFER`, which may leave by a jump that keeps its mask.
+fn needs_mask(action: &Action) -> bool {
+    is_wanted(SAMPLE)
+        && has_handler(action)
+        && action.sa_flags & (libc::SA_ONSTACK | libc::SA_NODEFER) == libc::SA_ONSTACK
+        && signal::bits(&action.sa_mask) & bit(SAMPLE) == 0
+}
