@@ -7,6 +7,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::{mem, slice};
 
 use super::live::Block;
+use crate::sys::os;
+use crate::thread_state::apart::Routing;
 
 /// All zeros is a free one.
 #[derive(Clone, Copy)]
@@ -87,7 +89,14 @@ impl Table {
         used.map(|it| (it.address, it.block))
     }
 
+    /// Where it can, the table stays out of the program's heap, whose layout it would change.
     fn grow(&mut self) -> Option<()> {
+        let _routing = Routing::private();
+        os::without_signals(|| self.double())
+    }
+
+    #[inline(never)]
+    fn double(&mut self) -> Option<()> {
         let length = (2 * self.entries.len()).max(16);
         let layout = Layout::array::<Entry>(length).ok()?;
         // SAFETY: the size is not zero, zeros are valid entries, and only `drop` frees them.
