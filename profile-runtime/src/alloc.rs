@@ -78,7 +78,9 @@ unsafe impl<A: GlobalAlloc + 'static> GlobalAlloc for Alloc<A> {
         let call = move || unsafe { self.inner().realloc(block, layout, size) };
         #[cfg(recording)]
         // SAFETY: as above.
-        let call = || unsafe { heap::reallocate::<WRAPPER>(block, size, layout.align(), || layout.size(), call) };
+        let call = || unsafe {
+            heap::reallocate::<WRAPPER>(block, size, layout.align(), || layout.size(), call)
+        };
         call()
     }
 }

@@ -186,7 +186,11 @@ impl Guard {
         if in_forked_child() || recordings.capacity() == 0 {
             return std::mem::forget(recordings);
         }
-        apart(|| recordings.into_iter().for_each(|live| take(recording::finish(&live), &live.errors)));
+        apart(|| {
+            recordings
+                .into_iter()
+                .for_each(|live| take(recording::finish(&live), &live.errors))
+        });
     }
 }
 

@@ -28,7 +28,9 @@ pub(crate) fn text(text: &str) {
 fn logged(level: log::Level, text: &str) -> bool {
     // The program may have been stopped inside its logger.
     #[cfg(recording)]
-    if crate::sys::ending::is_fatal() || crate::sys::stand_in::is_caller() && !crate::sys::ending::is_under_way() {
+    if crate::sys::ending::is_fatal()
+        || crate::sys::stand_in::is_caller() && !crate::sys::ending::is_under_way()
+    {
         return false;
     }
     let log = || {

@@ -62,13 +62,15 @@ impl Site {
             return None;
         }
         let _own = own_work();
-        *self.calls.get_or_init(|| apart(|| {
-            let plans = plans_despite("", profiled_spec::parse_lenient(self.spec));
-            if plans.is_empty() {
-                return None;
-            }
-            Calls::start(plans, crate::mark::path_of((self.type_name)()))
-        }))
+        *self.calls.get_or_init(|| {
+            apart(|| {
+                let plans = plans_despite("", profiled_spec::parse_lenient(self.spec));
+                if plans.is_empty() {
+                    return None;
+                }
+                Calls::start(plans, crate::mark::path_of((self.type_name)()))
+            })
+        })
     }
 }
 

@@ -15,9 +15,18 @@ fn end(program: Program, spec: &str, signal: Option<i32>) -> Run {
 
 /// All that the program itself has done. The summary comes last, and Rust's messages hold ids.
 fn behaviour(run: &Run) -> impl PartialEq + std::fmt::Debug {
-    let files = Vec::from_iter(run.files().into_iter().filter(|it| !it.starts_with("harm_profile")));
+    let files = Vec::from_iter(
+        run.files()
+            .into_iter()
+            .filter(|it| !it.starts_with("harm_profile")),
+    );
     let messages = run.stderr.split("profiled: harm").next().unwrap();
-    (run.status, run.stdout.clone(), files, messages.replace(|it: char| it.is_ascii_digit(), ""))
+    (
+        run.status,
+        run.stdout.clone(),
+        files,
+        messages.replace(|it: char| it.is_ascii_digit(), ""),
+    )
 }
 
 fn assert_same(how: &str, signal: Option<i32>) {
@@ -56,26 +65,41 @@ fn by_a_signal_from_outside() {
 
 #[test]
 fn by_a_signal_of_its_own() {
-    for how in ["raise", "kill_from_a_thread", "reset_and_raise", "one_shot_handler", "broken_pipe"] {
+    for how in [
+        "raise",
+        "kill_from_a_thread",
+        "reset_and_raise",
+        "one_shot_handler",
+        "broken_pipe",
+    ] {
         assert_same(how, None);
     }
 }
 
 #[test]
 fn ctrl_c_that_ends_a_child_starts_no_next_step() {
-    for program in ["false", "true"].into_iter().flat_map(|it| harm(&["backs_up", it])) {
+    for program in ["false", "true"]
+        .into_iter()
+        .flat_map(|it| harm(&["backs_up", it]))
+    {
         let mut running = program.spawn();
         running.truth::<bool>("ready");
         running.signal_group(SIGINT);
         let run = running.wait();
-        assert_eq!((run.signal(), &*run.read("original")), (Some(SIGINT), "precious"));
+        assert_eq!(
+            (run.signal(), &*run.read("original")),
+            (Some(SIGINT), "precious")
+        );
         assert_recorded(&run);
     }
 }
 
 #[test]
 fn exit_from_a_handler_that_has_interrupted_malloc() {
-    for program in ["false", "true"].into_iter().flat_map(|it| harm(&["exits_in_a_handler", it])) {
+    for program in ["false", "true"]
+        .into_iter()
+        .flat_map(|it| harm(&["exits_in_a_handler", it]))
+    {
         (0..8).for_each(|_| assert_recorded(&program.run()));
     }
 }
@@ -93,7 +117,9 @@ fn recording_and_exiting_need_no_room_on_the_callers_stack() {
 #[test]
 fn our_blocks_never_reach_the_programs_allocator_under_lto() {
     for how in ["return", "exit", "abort"] {
-        let program = Program::new("harm").build(Build::Lto).args(["ends", how, "2"]);
+        let program = Program::new("harm")
+            .build(Build::Lto)
+            .args(["ends", how, "2"]);
         assert_recorded(&end(program, "cpu,mem,checkpoint=off", None));
     }
 }

@@ -17,7 +17,9 @@ struct Daemon(Running);
 impl Daemon {
     fn start(program: &Program) -> Self {
         let daemon = Self(program.spawn());
-        daemon.until("the daemon", |it| it.stdout().contains("daemon=").then_some(()));
+        daemon.until("the daemon", |it| {
+            it.stdout().contains("daemon=").then_some(())
+        });
         daemon
     }
 
@@ -43,18 +45,33 @@ impl Drop for Daemon {
         self.stop();
         let stdout = self.0.stdout();
         let status = format!("/proc/{}/stat", stdout.trim().trim_start_matches("daemon="));
-        self.until("its end", |_| fs::read_to_string(&status).map_or(true, |it| it.contains(") Z")).then_some(()));
+        self.until("its end", |_| {
+            fs::read_to_string(&status)
+                .map_or(true, |it| it.contains(") Z"))
+                .then_some(())
+        });
     }
 }
 
 #[test]
 fn a_daemon_is_recorded_where_its_parent_would_have_been() {
-    for program in WAYS.into_iter().flat_map(|way| harm(&["becomes_a_daemon", way])) {
+    for program in WAYS
+        .into_iter()
+        .flat_map(|way| harm(&["becomes_a_daemon", way]))
+    {
         let daemon = Daemon::start(&program);
-        let serves = |name| program.path(name).exists() && Profile::read(program.path(name)).cum("serve") > 0.0;
+        let serves = |name| {
+            program.path(name).exists() && Profile::read(program.path(name)).cum("serve") > 0.0
+        };
         daemon.until("a checkpoint", |_| serves(CPU).then_some(()));
         daemon.stop();
-        daemon.until("the summary", |it| it.stderr().split_once("work")?.1.contains(MEM).then_some(()));
+        daemon.until("the summary", |it| {
+            it.stderr()
+                .split_once("work")?
+                .1
+                .contains(MEM)
+                .then_some(())
+        });
         assert!(serves(CPU) && serves(MEM));
         assert_eq!(fs::read_dir(program.path("")).unwrap().count(), 3);
     }
@@ -62,14 +79,26 @@ fn a_daemon_is_recorded_where_its_parent_would_have_been() {
 
 #[test]
 fn a_daemons_port_answers() {
-    for program in WAYS.into_iter().flat_map(|way| harm(&["becomes_a_daemon", way])) {
+    for program in WAYS
+        .into_iter()
+        .flat_map(|way| harm(&["becomes_a_daemon", way]))
+    {
         let daemon = Daemon::start(&program.env("PROFILED", "web:0"));
         let address = daemon.until("the address", |it| {
-            Some(it.stderr().split_once("http://")?.1.split_once('/')?.0.to_owned())
+            Some(
+                it.stderr()
+                    .split_once("http://")?
+                    .1
+                    .split_once('/')?
+                    .0
+                    .to_owned(),
+            )
         });
         daemon.until("its allocations", |_| {
             let (mut socket, mut answer) = (TcpStream::connect(&address).ok()?, String::new());
-            socket.write_all(b"GET /debug/pprof/allocs?debug=1 HTTP/1.0\r\n\r\n").ok()?;
+            socket
+                .write_all(b"GET /debug/pprof/allocs?debug=1 HTTP/1.0\r\n\r\n")
+                .ok()?;
             socket.read_to_string(&mut answer).ok()?;
             answer.contains("harm::work").then_some(())
         });

@@ -6,10 +6,16 @@ use crate::{CPU, MEM, harm};
 
 #[test]
 fn a_single_threaded_program_stays_so_and_has_checkpoints() {
-    for (spec, file) in [("cpu,mem,time", CPU), ("cpu", CPU), ("mem", MEM), ("time", "/")] {
+    for (spec, file) in [
+        ("cpu,mem,time", CPU),
+        ("cpu", CPU),
+        ("mem", MEM),
+        ("time", "/"),
+    ] {
         for program in harm(&["stays_single_threaded", file]) {
             let mut running = program.env("PROFILED", spec).spawn();
-            let facts = ["unshare", "threads", "libc_knows_of_one"].map(|it| running.truth::<i32>(it));
+            let facts =
+                ["unshare", "threads", "libc_knows_of_one"].map(|it| running.truth::<i32>(it));
             assert_eq!(facts, [0, 1, 1], "{spec}");
             running.signal(SIGKILL);
             let run = running.wait();
@@ -30,8 +36,17 @@ fn with_its_second_thread_checkpoints_come_while_it_sleeps() {
 
 #[test]
 fn we_reserve_little_address_space() {
-    for program in ["0", "1"].into_iter().flat_map(|it| harm(&["fills_its_address_space", it])) {
-        let [plain, recorded] = ["off", "cpu,mem"].map(|it| program.clone().env("PROFILED", it).run().truth::<u64>("kib"));
+    for program in ["0", "1"]
+        .into_iter()
+        .flat_map(|it| harm(&["fills_its_address_space", it]))
+    {
+        let [plain, recorded] = ["off", "cpu,mem"].map(|it| {
+            program
+                .clone()
+                .env("PROFILED", it)
+                .run()
+                .truth::<u64>("kib")
+        });
         // The unwinder has a stack and caches for each processor.
         let processors = std::thread::available_parallelism().unwrap().get() as u64;
         println!("{plain} KiB plain, {recorded} KiB recorded");

@@ -9,7 +9,10 @@ fn it_sees_the_dispositions_that_it_would_have_had() {
     for program in harm(&["shows_dispositions"]) {
         let (recorded, plain) = (program.run(), program.clone().env("PROFILED", "off").run());
         assert_eq!(recorded.stdout, plain.stdout);
-        assert!(recorded.profile(CPU).cum("work") > 200e6, "sampling has ended");
+        assert!(
+            recorded.profile(CPU).cum("work") > 200e6,
+            "sampling has ended"
+        );
     }
 }
 
@@ -44,7 +47,8 @@ fn a_library_that_takes_our_signal_gets_its_own_and_ends_no_sampling() {
     for program in harm(&["loads_a_runtime"]) {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/harm/runtime.c");
         let mut cc = Command::new("cc");
-        cc.args(["-shared", "-fPIC", source, "-o"]).arg(program.path("runtime.so"));
+        cc.args(["-shared", "-fPIC", source, "-o"])
+            .arg(program.path("runtime.so"));
         assert!(cc.status().unwrap().success());
         let run = program.run();
         assert_eq!(run.truth::<i32>("seen"), 1);

@@ -58,7 +58,9 @@ fn probe(by_c: bool) -> Option<u64> {
     unsafe {
         if by_c {
             free(black_box(malloc(layout.size())));
-        } else if let Some(block) = NonNull::new(black_box(std::alloc::alloc as unsafe fn(_) -> _)(layout)) {
+        } else if let Some(block) =
+            NonNull::new(black_box(std::alloc::alloc as unsafe fn(_) -> _)(layout))
+        {
             std::alloc::dealloc(block.as_ptr(), layout);
         }
     }

@@ -36,11 +36,9 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
-
 /// Why a kind that [`can_record`] denies is missing.
 pub const LINUX_ONLY: &str = "only the collectors for Linux can see threads wait";
 
 pub fn can_record(kind: Kind) -> bool {
     kind.info().is_portable || !cfg!(portable)
 }
-

@@ -10,10 +10,10 @@ use super::demand::Demand;
 use super::workers::Workers;
 use super::{dispatcher, setup};
 use crate::capture::allocator::{self, Reach};
-use crate::thread_state::worker;
 use crate::capture::{self, cpu, heap, hooks};
 use crate::mark::{mode, sampler};
 use crate::thread_state::own_work;
+use crate::thread_state::worker;
 
 /// Taken before the dispatcher, and never by a worker.
 #[derive(Default)]
@@ -82,7 +82,9 @@ impl Control {
                 None => cpu::stop(),
             }
         }
-        capture::tick_for_chores(is_recording && demand.hz.is_none() && worker::is_single_threaded());
+        capture::tick_for_chores(
+            is_recording && demand.hz.is_none() && worker::is_single_threaded(),
+        );
         if !is_recording {
             self.workers.drain = None;
             *dispatcher::synced() = Default::default();
@@ -128,7 +130,11 @@ pub fn forget_parents_state() {
     use std::mem::{forget, take};
     let mut control = get();
     let budgets = control.budgets;
-    forget((take(&mut *control), dispatcher::WATCHER.lock().take(), take(&mut *dispatcher::get())));
+    forget((
+        take(&mut *control),
+        dispatcher::WATCHER.lock().take(),
+        take(&mut *dispatcher::get()),
+    ));
     capture::forget_parents_timers();
     heap::watch(None);
     heap::count_frees(false);

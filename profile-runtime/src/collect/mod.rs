@@ -30,9 +30,9 @@ mod workers;
 
 pub use config::{CollectorConfig, Scope};
 pub use control::{count_allocations, forget_parents_state};
-pub use setup::prepare;
 pub use kinds::heap::HeapTotals;
 pub use kinds::trace::{TraceEvent, TraceSink};
+pub use setup::prepare;
 pub use snapshot::Snapshot;
 pub use stack::{Stack, TRUNCATED};
 pub use subscription::Subscription;

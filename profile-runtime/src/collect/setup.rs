@@ -7,8 +7,8 @@ use profiled_spec::Kind;
 
 use super::config::CollectorConfig;
 use super::demand::Demand;
-use crate::capture::{self, cpu, heap, hooks};
 use crate::capture::allocator::{self, Reach};
+use crate::capture::{self, cpu, heap, hooks};
 use crate::mark::mode;
 use crate::sys::clock;
 

@@ -26,7 +26,9 @@ pub(super) fn watch() {
 fn resume() {
     if !fork::resume_in_child() {
         daemon::set_detached(false);
-        return say::print("profiled: the daemon is not recorded, as it forked while files were being written\n");
+        return say::print(
+            "profiled: the daemon is not recorded, as it forked while files were being written\n",
+        );
     }
     apart(|| {
         static WAKE: Notify = Notify::new();

@@ -73,7 +73,10 @@ impl Live {
 
     /// In a daemon. What its parent had is leaked, as its threads and descriptors are not there.
     pub(super) fn forget_parents_state(&self) {
-        std::mem::forget((self.server.lock().take(), std::mem::take(&mut *self.state.lock())));
+        std::mem::forget((
+            self.server.lock().take(),
+            std::mem::take(&mut *self.state.lock()),
+        ));
         self.needs_writer.store(false, Relaxed);
     }
 
@@ -89,8 +92,15 @@ impl Live {
             }
         }
         if !self.ending.load(Relaxed) {
-            let outlets = Outlets::claim(&plan, self.calls.and_then(Calls::owner), false, &self.errors);
-            _ = outlets.and_then(|it| self.run(it)).map_err(|it| self.errors.report(it));
+            let outlets = Outlets::claim(
+                &plan,
+                self.calls.and_then(Calls::owner),
+                false,
+                &self.errors,
+            );
+            _ = outlets
+                .and_then(|it| self.run(it))
+                .map_err(|it| self.errors.report(it));
         }
     }
 
@@ -157,7 +167,10 @@ impl Live {
     fn contained<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let result = contained(work);
         if result.is_none() {
-            self.errors.keep("panic", Error::new("a write was given up after a panic in the profiler"));
+            self.errors.keep(
+                "panic",
+                Error::new("a write was given up after a panic in the profiler"),
+            );
         }
         result
     }

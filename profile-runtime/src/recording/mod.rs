@@ -47,7 +47,11 @@ pub(crate) fn start(
             "a forked child of a process that has recorded can't record; start recording after the fork",
         ));
     }
-    let plans: Vec<_> = plans.into_iter().filter_map(recordable).flat_map(runnable).collect();
+    let plans: Vec<_> = plans
+        .into_iter()
+        .filter_map(recordable)
+        .flat_map(runnable)
+        .collect();
     if plans.is_empty() {
         return Ok(Vec::new());
     }
@@ -57,7 +61,11 @@ pub(crate) fn start(
     apart(|| start_all(plans, calls, strict))
 }
 
-fn start_all(plans: Vec<Plan>, calls: Option<&'static Calls>, strict: bool) -> Result<Vec<Arc<Live>>, Error> {
+fn start_all(
+    plans: Vec<Plan>,
+    calls: Option<&'static Calls>,
+    strict: bool,
+) -> Result<Vec<Arc<Live>>, Error> {
     let mut claimed = Vec::new();
     for plan in plans {
         let errors = Errors::default();

@@ -38,15 +38,24 @@ pub(super) fn add(live: &Arc<Live>) {
         return;
     }
     exit::at_exit(|| apart(end_with_process));
-    let grace = if HIDES_HANDLERS.load(Relaxed) { Duration::ZERO } else { GRACE };
+    let grace = if HIDES_HANDLERS.load(Relaxed) {
+        Duration::ZERO
+    } else {
+        GRACE
+    };
     if worker.is_none() {
         let started = Instant::now();
         let chore = Box::new(move || round(grace.checked_sub(started.elapsed())).min(IDLE));
         match Worker::start_lazily("profiled-writer", &exit::WAKE, Duration::ZERO, chore) {
             Ok(started) => *worker = Some(started),
             Err(cause) => {
-                let error = Error::io(format_args!("start the thread that writes periods and checkpoints"), &cause);
-                return live.errors.report(error.advising("files are written only at the end"));
+                let error = Error::io(
+                    format_args!("start the thread that writes periods and checkpoints"),
+                    &cause,
+                );
+                return live
+                    .errors
+                    .report(error.advising("files are written only at the end"));
             }
         }
         exit::attend(true);
@@ -99,7 +108,9 @@ fn round(grace: Option<Duration>) -> Duration {
     let recordings = recordings();
     for signal in [Signal::Usr1, Signal::Usr2] {
         if exit::take_files_asked(signal) {
-            let asked = recordings.iter().filter(|live| live.plan.signal == Some(signal));
+            let asked = recordings
+                .iter()
+                .filter(|live| live.plan.signal == Some(signal));
             asked.for_each(|live| live.flush_aloud());
         }
     }

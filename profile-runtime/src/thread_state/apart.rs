@@ -46,7 +46,10 @@ impl Routing {
     pub fn by(routes: u64) -> Self {
         let local = Local::get();
         local.heap.epoch.set(0);
-        Self { before: local.private.replace(routes), _slow_path: SlowPath::new() }
+        Self {
+            before: local.private.replace(routes),
+            _slow_path: SlowPath::new(),
+        }
     }
 
     pub fn private() -> Self {
@@ -75,7 +78,9 @@ pub fn apart<R>(work: impl FnOnce() -> R) -> R {
         let _routing = Routing::private();
         spare_stack::run(&mut run);
     }
-    result.expect("the work has run").unwrap_or_else(|panic| resume_unwind(panic))
+    result
+        .expect("the work has run")
+        .unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 /// Runs code that is not ours, such as a logger or a name resolver, with the program's heap. A

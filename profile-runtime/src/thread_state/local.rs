@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use super::counters::{Counters, Progress};
 use super::record::{self, Record};
-use crate::sys::word::{Wide, LocalWord};
+use crate::sys::word::{LocalWord, Wide};
 use crate::sys::{clock, os};
 
 /// Only its own thread touches it, in signal handlers too.

@@ -16,7 +16,9 @@ pub mod worker;
 
 pub use apart::apart;
 pub use own::own_work;
-pub use own_threads::{contained, is_own_thread, own_threads_cpu_ns, program_threads, spawn, wait_until_listed};
+pub use own_threads::{
+    contained, is_own_thread, own_threads_cpu_ns, program_threads, spawn, wait_until_listed,
+};
 pub use threads::{ON_EXIT, record_of, tidy_up_at_exit};
 pub use worker::Worker;
 

@@ -57,4 +57,3 @@ pub fn stop_unless_working() {
         STOP.get().inspect(|stop| stop());
     }
 }
-

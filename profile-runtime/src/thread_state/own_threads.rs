@@ -108,14 +108,19 @@ pub fn is_caller_ours() -> bool {
 pub fn contained<R>(work: impl FnOnce() -> R) -> Option<R> {
     let result = catch_unwind(AssertUnwindSafe(work)).ok();
     if result.is_none() {
-        say::warn(format_args!("some data is lost after a panic in the profiler; please report it"));
+        say::warn(format_args!(
+            "some data is lost after a panic in the profiler; please report it"
+        ));
     }
     result
 }
 
 /// In a daemon, which has none of the threads that its parent had.
 pub(super) fn forget_all() {
-    *lock(&THREADS) = OwnThreads { running: Vec::new(), past_cpu_ns: 0 };
+    *lock(&THREADS) = OwnThreads {
+        running: Vec::new(),
+        past_cpu_ns: 0,
+    };
     STARTING.store(0, SeqCst);
 }
 

@@ -49,13 +49,23 @@ struct Shared {
 
 impl Worker {
     /// Waits for `first`, and from then on for as long as `chore` returns. `wake` cuts a wait short.
-    pub fn start(name: &'static str, wake: &'static Notify, first: Duration, chore: Chore) -> io::Result<Self> {
+    pub fn start(
+        name: &'static str,
+        wake: &'static Notify,
+        first: Duration,
+        chore: Chore,
+    ) -> io::Result<Self> {
         let worker = Self::new(name, wake, first, chore);
         worker.0.spawn().map(|()| worker)
     }
 
     /// The same, for a chore that can wait for the program to run.
-    pub fn start_lazily(name: &'static str, wake: &'static Notify, first: Duration, chore: Chore) -> io::Result<Self> {
+    pub fn start_lazily(
+        name: &'static str,
+        wake: &'static Notify,
+        first: Duration,
+        chore: Chore,
+    ) -> io::Result<Self> {
         let mut threadless = lock(&THREADLESS);
         if !is_single_threaded() {
             drop(threadless);
@@ -105,7 +115,8 @@ impl Shared {
             self.stop.store(true, SeqCst);
         } else if !self.stop.load(SeqCst) {
             let pause = fork::holding_off_forks(|| contained(&mut *lock(&self.chore)));
-            self.due.store(due_in(pause.unwrap_or(AFTER_PANIC)), Relaxed);
+            self.due
+                .store(due_in(pause.unwrap_or(AFTER_PANIC)), Relaxed);
         }
     }
 }
@@ -121,7 +132,9 @@ impl Drop for Worker {
         // No thread begins while a library's constructor runs, and the caller may be one. A thread
         // that begins later ends at once.
         let tid = || self.0.tid.load(SeqCst);
-        if wait_until(Duration::from_secs(1), || tid() != 0) && tid() != u64::from(Local::get().tid()) {
+        if wait_until(Duration::from_secs(1), || tid() != 0)
+            && tid() != u64::from(Local::get().tid())
+        {
             os::join(thread);
         }
     }
@@ -148,7 +161,9 @@ pub fn use_threads() {
         let workers = std::mem::take(&mut *threadless);
         drop(threadless);
         if let Err(cause) = workers.iter().try_for_each(Shared::spawn) {
-            say::warn(format_args!("can't start a thread, so samples may be lost: {cause}"));
+            say::warn(format_args!(
+                "can't start a thread, so samples may be lost: {cause}"
+            ));
         }
     });
 }
@@ -192,7 +207,10 @@ fn run_due() {
             worker.run();
         }
     }
-    let next = lock(&THREADLESS).iter().map(|it| it.due.load(Relaxed)).min();
+    let next = lock(&THREADLESS)
+        .iter()
+        .map(|it| it.due.load(Relaxed))
+        .min();
     NEXT_DUE.store(next.unwrap_or(u64::MAX), Relaxed);
 }
 

@@ -7,8 +7,8 @@
 
 mod alarm;
 mod live;
-mod sampler;
 pub mod private;
+mod sampler;
 mod table;
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
@@ -54,11 +54,19 @@ fn is_due(size: usize) -> bool {
 
 /// Records the allocation that `alloc` makes, unless it is one of ours and goes to the private heap.
 #[inline(always)]
-pub fn allocate<const ROUTE: u64, const ZEROED: bool>(size: usize, align: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+pub fn allocate<const ROUTE: u64, const ZEROED: bool>(
+    size: usize,
+    align: usize,
+    alloc: impl FnOnce() -> *mut u8,
+) -> *mut u8 {
     // Apart, so that the usual case needs no frame and ends in a jump.
     #[cold]
     #[inline(never)]
-    fn closely<const ROUTE: u64, const ZEROED: bool>(size: usize, align: usize, alloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+    fn closely<const ROUTE: u64, const ZEROED: bool>(
+        size: usize,
+        align: usize,
+        alloc: impl FnOnce() -> *mut u8,
+    ) -> *mut u8 {
         if let Some(block) = private::alloc(ROUTE, size, align, ZEROED) {
             return block;
         }
@@ -110,7 +118,9 @@ pub unsafe fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T
 fn allocated(block: *mut u8, size: usize, route: u64) {
     let (local, size) = (Local::get(), size as u64);
     let heap = &local.heap;
-    local.last_allocation.set(std::ptr::from_ref(&size).addr() as u64 + route);
+    local
+        .last_allocation
+        .set(std::ptr::from_ref(&size).addr() as u64 + route);
     if local.does_own_work() || own_threads::is_starting() {
         return;
     }
@@ -184,7 +194,13 @@ fn report_freed(sample: Block) {
 /// # Safety
 /// As for [`free`], unless the result is null. `old_size` gives a length that may be read of it.
 #[inline(always)]
-pub unsafe fn reallocate<const ROUTE: u64>(old: *mut u8, size: usize, align: usize, old_size: impl FnOnce() -> usize, realloc: impl FnOnce() -> *mut u8) -> *mut u8 {
+pub unsafe fn reallocate<const ROUTE: u64>(
+    old: *mut u8,
+    size: usize,
+    align: usize,
+    old_size: impl FnOnce() -> usize,
+    realloc: impl FnOnce() -> *mut u8,
+) -> *mut u8 {
     let (is_wanted, due) = (needs_look(old), is_due(size));
     if !(is_wanted | due) {
         return realloc();

@@ -16,7 +16,9 @@ mod linux {
     /// `None` if the allocation is the program's, or there is no room.
     pub fn alloc(route: u64, size: usize, align: usize, zeroed: bool) -> Option<*mut u8> {
         let is_ours = Local::get().private.get() & route != 0 && !in_forked_child();
-        let block = is_ours.then(|| heap::alloc(size, align)).filter(|it| !it.is_null())?;
+        let block = is_ours
+            .then(|| heap::alloc(size, align))
+            .filter(|it| !it.is_null())?;
         if zeroed {
             // SAFETY: the block is new, and this large.
             unsafe { block.write_bytes(0, size) };
@@ -57,12 +59,19 @@ mod linux {
     ///
     /// # Safety
     /// As for [`free`], unless the result is null. `old_size` gives a length that may be read of it.
-    pub unsafe fn realloc(old: *mut u8, size: usize, align: usize, old_size: impl FnOnce() -> usize) -> Option<*mut u8> {
+    pub unsafe fn realloc(
+        old: *mut u8,
+        size: usize,
+        align: usize,
+        old_size: impl FnOnce() -> usize,
+    ) -> Option<*mut u8> {
         if heap::holds(old) {
             // SAFETY: see above.
             return Some(uninterrupted(|| unsafe { heap::realloc(old, size, align) }));
         }
-        let new = must_avoid_allocator().then(|| heap::alloc(size, align)).filter(|it| !it.is_null())?;
+        let new = must_avoid_allocator()
+            .then(|| heap::alloc(size, align))
+            .filter(|it| !it.is_null())?;
         // SAFETY: the blocks are distinct, and each is at least this large.
         unsafe { new.copy_from_nonoverlapping(old, size.min(old_size())) };
         Some(new)
@@ -89,7 +98,12 @@ mod none {
         false
     }
 
-    pub unsafe fn realloc(_: *mut u8, _: usize, _: usize, _: impl FnOnce() -> usize) -> Option<*mut u8> {
+    pub unsafe fn realloc(
+        _: *mut u8,
+        _: usize,
+        _: usize,
+        _: impl FnOnce() -> usize,
+    ) -> Option<*mut u8> {
         None
     }
 }

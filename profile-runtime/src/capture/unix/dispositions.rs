@@ -36,7 +36,9 @@ static SLOTS: [Slot; 32] = [const {
 static MASKED: AtomicU64 = AtomicU64::new(0);
 
 fn wanted(signal: c_int) -> Option<&'static Slot> {
-    SLOTS.get(signal as usize).filter(|it| it.ours.load(SeqCst) != 0)
+    SLOTS
+        .get(signal as usize)
+        .filter(|it| it.ours.load(SeqCst) != 0)
 }
 
 pub fn is_wanted(signal: c_int) -> bool {
@@ -50,7 +52,8 @@ pub fn is_ours(signal: c_int) -> bool {
 
 /// The handler that the program has for a signal that is ours, if any.
 pub fn programs_handler(signal: c_int) -> Option<usize> {
-    Some(wanted(signal)?.handler.load(SeqCst)).filter(|it| ![libc::SIG_DFL, libc::SIG_IGN].contains(it))
+    Some(wanted(signal)?.handler.load(SeqCst))
+        .filter(|it| ![libc::SIG_DFL, libc::SIG_IGN].contains(it))
 }
 
 /// Has `handler` called for [`SAMPLE`] always, and for any other signal while the program leaves it
@@ -93,7 +96,8 @@ pub fn review_all() {
 pub fn programs_action(signal: c_int) -> Action {
     let mut action = signal::action(signal);
     if let Some(slot) = wanted(signal).filter(|it| it.ours.load(SeqCst) == action.sa_sigaction) {
-        (action.sa_sigaction, action.sa_flags) = (slot.handler.load(SeqCst), slot.flags.load(SeqCst));
+        (action.sa_sigaction, action.sa_flags) =
+            (slot.handler.load(SeqCst), slot.flags.load(SeqCst));
         action.sa_mask = signal::set_of(slot.mask.load(SeqCst));
     } else if MASKED.load(SeqCst) & bit(signal) != 0 {
         action.sa_mask = signal::set_of(signal::bits(&action.sa_mask) & !bit(SAMPLE));

@@ -68,7 +68,9 @@ fn is_attended() -> bool {
 /// Handles the [`TERMINATIONS`] where the program doesn't, or gives them back.
 pub(crate) fn watch_termination(wanted: bool) {
     // The kernel doesn't let them end process 1.
-    TERMINATIONS.into_iter().for_each(|it| watch(it, wanted && std::process::id() != 1));
+    TERMINATIONS
+        .into_iter()
+        .for_each(|it| watch(it, wanted && std::process::id() != 1));
 }
 
 fn watch(signal: c_int, wanted: bool) {
@@ -97,7 +99,9 @@ pub(crate) fn watch_for_files(signal: Signal) -> Result<(), String> {
         return Ok(());
     }
     let name = format!("{signal:?}").to_uppercase();
-    Err(format!("the program handles SIG{name} itself; use the other one"))
+    Err(format!(
+        "the program handles SIG{name} itself; use the other one"
+    ))
 }
 
 /// Whether `signal` has come since the last call.
@@ -106,7 +110,11 @@ pub(crate) fn take_files_asked(signal: Signal) -> bool {
 }
 
 extern "C" fn on_files_asked(signal: c_int) {
-    let signal = if signal == libc::SIGUSR1 { Signal::Usr1 } else { Signal::Usr2 };
+    let signal = if signal == libc::SIGUSR1 {
+        Signal::Usr1
+    } else {
+        Signal::Usr2
+    };
     FILES_ASKED[signal as usize].store(true, SeqCst);
     WAKE.notify();
 }
@@ -170,7 +178,9 @@ fn kill(signal: c_int) {
         return;
     }
     if signal == SIGABRT && own_threads::is_caller_ours() {
-        chores::give_up("profiled: recording has stopped after a panic or a lack of memory in the profiler\n");
+        chores::give_up(
+            "profiled: recording has stopped after a panic or a lack of memory in the profiler\n",
+        );
         os::exit_thread();
     }
     // An abort in the middle of our larger jobs leaves their locks held.
@@ -185,7 +195,11 @@ fn kill(signal: c_int) {
         }
     }
     // `abort` would end the process as soon as this returned.
-    if signal == SIGABRT { stop() } else { own::stop_unless_working() }
+    if signal == SIGABRT {
+        stop()
+    } else {
+        own::stop_unless_working()
+    }
 }
 
 extern "C" fn on_interrupt(_: c_int) {
@@ -219,7 +233,11 @@ fn keep_time() {
             os::discard_pending(&signal::set_of(signal::bit(signal)));
         }
         let is_repeated = is_echo_over && signal::pending() & signal::bit(signal) != 0;
-        let in_time = if signal == SIGABRT { patience(writer) } else { waited < TERMINATION_DEADLINE };
+        let in_time = if signal == SIGABRT {
+            patience(writer)
+        } else {
+            waited < TERMINATION_DEADLINE
+        };
         if is_repeated || !in_time {
             signal::die(signal);
         }

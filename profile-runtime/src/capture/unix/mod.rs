@@ -2,5 +2,5 @@
 
 #[cfg(portable)]
 pub mod cpu;
-pub mod exit;
 pub mod dispositions;
+pub mod exit;

@@ -13,4 +13,4 @@ pub(crate) use destination::{Destination, Stage};
 pub(crate) use format::Format;
 pub(crate) use name::{exe_name, has_file, shown};
 pub(crate) use open_file::OpenFile;
-pub(crate) use target::{forget_parents_names, Target, Written, unix_time};
+pub(crate) use target::{Target, Written, forget_parents_names, unix_time};

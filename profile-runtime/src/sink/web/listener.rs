@@ -23,7 +23,10 @@ pub(super) struct Listener {
 
 impl Listener {
     pub(super) fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
-        let socket = bind(&crate::thread_state::apart::with_programs_heap(|| address.to_socket_addrs())?.collect::<Vec<_>>())?;
+        let socket = bind(
+            &crate::thread_state::apart::with_programs_heap(|| address.to_socket_addrs())?
+                .collect::<Vec<_>>(),
+        )?;
         Ok(Self {
             address: socket.get()?.local_addr()?,
             socket: Mutex::new(socket),

@@ -8,10 +8,10 @@ pub mod loader;
 pub mod modules;
 pub mod os;
 #[cfg(not(portable))]
-pub mod spare_stack;
-#[cfg(not(portable))]
-pub mod tasks;
-#[cfg(not(portable))]
 pub mod private_heap;
 #[cfg(not(portable))]
+pub mod spare_stack;
+#[cfg(not(portable))]
 pub mod stand_in;
+#[cfg(not(portable))]
+pub mod tasks;

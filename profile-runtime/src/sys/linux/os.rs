@@ -54,12 +54,22 @@ pub fn kernel_tick() -> Duration {
 /// Wakes the thread that is in [`wait_while_zero`].
 pub fn wake(word: &AtomicU32) {
     let _errno = keep_errno();
-    futex(word, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, 1, ptr::null());
+    futex(
+        word,
+        libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG,
+        1,
+        ptr::null(),
+    );
 }
 
 /// May return early.
 pub fn wait_while_zero(word: &AtomicU32, timeout: Duration) {
-    futex(word, libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, 0, &timespec(timeout));
+    futex(
+        word,
+        libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
+        0,
+        &timespec(timeout),
+    );
 }
 
 /// Waits for the kernel to clear the word that holds a thread's id. May return early.

@@ -43,7 +43,10 @@ static HEAP: Heap = Heap {
 struct Pages;
 
 fn map_at(address: usize, bytes: usize) -> bool {
-    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let (access, flags) = (
+        libc::PROT_READ | libc::PROT_WRITE,
+        libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
+    );
     // SAFETY: without `MAP_FIXED` nothing is replaced, and only the new mapping is unmapped.
     unsafe {
         let mapped = libc::mmap(address as *mut _, bytes, access, flags, -1, 0);
@@ -63,8 +66,14 @@ unsafe impl dlmalloc::Allocator for Pages {
             start = None;
         } else if start.is_none() {
             // Half way down to 0 from the libraries, the kernel puts nothing of its own accord.
-            let middle = (libc::getpid as *const ()).addr().max(ptr::from_ref(&bytes).addr()) / 2 / RANGE;
-            let mut candidates = (middle.saturating_sub(8).max(1)..=middle).rev().map(|it| it * RANGE);
+            let middle = (libc::getpid as *const ())
+                .addr()
+                .max(ptr::from_ref(&bytes).addr())
+                / 2
+                / RANGE;
+            let mut candidates = (middle.saturating_sub(8).max(1)..=middle)
+                .rev()
+                .map(|it| it * RANGE);
             start = candidates.find(|&it| map_at(it, bytes));
             start.inspect(|&it| START.store(it, SeqCst));
             start.inspect(|_| _ = CLAIMED.fetch_or(RANGE, SeqCst));
@@ -72,7 +81,11 @@ unsafe impl dlmalloc::Allocator for Pages {
             start = start.filter(|it| map_at(it + mapped, bytes));
         }
         start.inspect(|_| MAPPED.store(mapped + bytes, SeqCst));
-        (start.map_or(ptr::null_mut(), |it| (it + mapped) as *mut u8), bytes, 0)
+        (
+            start.map_or(ptr::null_mut(), |it| (it + mapped) as *mut u8),
+            bytes,
+            0,
+        )
     }
 
     fn remap(&self, _: *mut u8, _: usize, _: usize, _: bool) -> *mut u8 {
@@ -173,7 +186,11 @@ pub unsafe fn free(block: *mut u8) {
         if size >= LARGE {
             let page = os::page_size() as usize;
             let lead = block.align_offset(page);
-            libc::madvise(block.add(lead).cast(), (size - lead) / page * page, libc::MADV_DONTNEED);
+            libc::madvise(
+                block.add(lead).cast(),
+                (size - lead) / page * page,
+                libc::MADV_DONTNEED,
+            );
         }
         with_heap(|heap| heap.c_free(block));
     }
@@ -212,7 +229,9 @@ mod tests {
                 block.cast::<[u8; 3]>().write(*b"abc");
                 for size in [100, 3 << 20, 5 << 20, 3] {
                     block = realloc(block, size, align);
-                    assert!(holds(block) && claims(block.addr()) && block.addr().is_multiple_of(align));
+                    assert!(
+                        holds(block) && claims(block.addr()) && block.addr().is_multiple_of(align)
+                    );
                     assert!((size..size + 128).contains(&size_of_block(block)));
                     assert_eq!(block.cast::<[u8; 3]>().read(), *b"abc");
                 }

@@ -49,7 +49,11 @@ impl SpareStack {
                 return None;
             }
             libc::mprotect(start, 1, libc::PROT_NONE);
-            Some(Self { start: start as usize, bytes, in_use: Cell::new(false) })
+            Some(Self {
+                start: start as usize,
+                bytes,
+                in_use: Cell::new(false),
+            })
         }
     }
 

@@ -37,11 +37,26 @@ pub fn run(work: fn(), keeps_waiting: &mut dyn FnMut(u32) -> bool) -> Option<boo
     extern "C" fn end(_: c_int) {
         os::exit_thread();
     }
-    const THREAD: c_int = libc::CLONE_VM | libc::CLONE_FS | libc::CLONE_FILES | libc::CLONE_SIGHAND | libc::CLONE_THREAD | libc::CLONE_SYSVSEM;
+    const THREAD: c_int = libc::CLONE_VM
+        | libc::CLONE_FS
+        | libc::CLONE_FILES
+        | libc::CLONE_SIGHAND
+        | libc::CLONE_THREAD
+        | libc::CLONE_SYSVSEM;
     let flags = THREAD | libc::CLONE_PARENT_SETTID | libc::CLONE_CHILD_CLEARTID;
     let (stack, word) = (SpareStack::of_size(LARGE)?, TID.as_ptr());
     // SAFETY: the stack outlives the thread, and this one leaves the thread-locals to it meanwhile.
-    let tid = unsafe { libc::clone(start, stack.top().cast(), flags, work as *mut _, word, 0usize, word) };
+    let tid = unsafe {
+        libc::clone(
+            start,
+            stack.top().cast(),
+            flags,
+            work as *mut _,
+            word,
+            0usize,
+            word,
+        )
+    };
     let tid = u32::try_from(tid).ok()?;
     while TID.load(SeqCst) != 0 {
         os::wait_for_exit(&TID, tid, Duration::from_millis(10));

@@ -17,7 +17,9 @@ pub fn name_of(tid: u32) -> Vec<u8> {
 /// The ids of the process's threads. Empty without `/proc`.
 pub fn all() -> Vec<u32> {
     let tasks = list_directory("/proc/self/task").into_iter().flatten();
-    tasks.filter_map(|task| task.to_str()?.parse().ok()).collect()
+    tasks
+        .filter_map(|task| task.to_str()?.parse().ok())
+        .collect()
 }
 
 /// Visits the id of each thread, and says whether they could be listed. Unlike [`all`] it only
@@ -30,14 +32,28 @@ fn each(visit: &mut dyn FnMut(u32)) -> bool {
     // SAFETY: the path is a C string, and the kernel writes no more than it is told there is room for.
     unsafe {
         let flags = libc::O_RDONLY | libc::O_DIRECTORY | libc::O_CLOEXEC;
-        let directory = libc::syscall(libc::SYS_openat, libc::AT_FDCWD, c"/proc/self/task".as_ptr(), flags);
-        while let filled @ 1.. = libc::syscall(libc::SYS_getdents64, directory, entries.as_mut_ptr(), entries.len()) {
+        let directory = libc::syscall(
+            libc::SYS_openat,
+            libc::AT_FDCWD,
+            c"/proc/self/task".as_ptr(),
+            flags,
+        );
+        while let filled @ 1.. = libc::syscall(
+            libc::SYS_getdents64,
+            directory,
+            entries.as_mut_ptr(),
+            entries.len(),
+        ) {
             let mut rest = &entries[..filled as usize];
             while let Some(&[low, high]) = rest.get(LENGTH..LENGTH + 2)
-                && let Some((entry, next)) = rest.split_at_checked(u16::from_ne_bytes([low, high]).into())
+                && let Some((entry, next)) =
+                    rest.split_at_checked(u16::from_ne_bytes([low, high]).into())
             {
-                let name = entry.get(NAME..).and_then(|it| CStr::from_bytes_until_nul(it).ok());
-                name.and_then(|it| it.to_str().ok()?.parse().ok()).map(&mut *visit);
+                let name = entry
+                    .get(NAME..)
+                    .and_then(|it| CStr::from_bytes_until_nul(it).ok());
+                name.and_then(|it| it.to_str().ok()?.parse().ok())
+                    .map(&mut *visit);
                 rest = next;
             }
         }
@@ -63,12 +79,27 @@ pub(super) fn interrupt(handler: extern "C" fn(c_int), choose: impl FnOnce(&dyn 
     // libc refuses to touch this signal, and only libc knows how a handler returns. So an action is
     // made for another signal that no program uses, and is copied in the kernel's own form.
     const MODEL: c_int = libc::SIGSTKFLT;
-    signal::set_action(MODEL, &signal::exclusive(handler as usize, libc::SA_ONSTACK));
+    signal::set_action(
+        MODEL,
+        &signal::exclusive(handler as usize, libc::SA_ONSTACK),
+    );
     let mut action = [0usize; 4];
     // SAFETY: the buffer is as large as the kernel's action, whose handler stays loaded.
     unsafe {
-        libc::syscall(libc::SYS_rt_sigaction, MODEL, 0usize, action.as_mut_ptr(), 8usize);
-        libc::syscall(libc::SYS_rt_sigaction, RESERVED, action.as_ptr(), 0usize, 8usize);
+        libc::syscall(
+            libc::SYS_rt_sigaction,
+            MODEL,
+            0usize,
+            action.as_mut_ptr(),
+            8usize,
+        );
+        libc::syscall(
+            libc::SYS_rt_sigaction,
+            RESERVED,
+            action.as_ptr(),
+            0usize,
+            8usize,
+        );
     }
     // SAFETY: the call takes plain numbers.
     choose(&|tid| _ = unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), tid, RESERVED) });
@@ -78,13 +109,25 @@ pub(super) fn interrupt(handler: extern "C" fn(c_int), choose: impl FnOnce(&dyn 
 pub(super) fn let_itself_be_interrupted() {
     let set = 1u64 << (RESERVED - 1);
     // SAFETY: the pointer is to a live set of the size given.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_UNBLOCK, &set, 0usize, 8usize) };
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigprocmask,
+            libc::SIG_UNBLOCK,
+            &set,
+            0usize,
+            8usize,
+        )
+    };
 }
 
 /// Whether the process has ended, even if its parent has yet to notice.
 pub fn has_process_ended(pid: u32) -> bool {
     let status = read_start(format!("/proc/{pid}/stat"), 512).unwrap_or_default();
-    let is_zombie = status.rsplit(|&it| it == b')').next().is_some_and(|it| it.starts_with(b" Z"));
+    let is_zombie = status
+        .rsplit(|&it| it == b')')
+        .next()
+        .is_some_and(|it| it.starts_with(b" Z"));
     // SAFETY: signal 0 is not sent.
-    is_zombie || unsafe { libc::kill(pid as i32, 0) != 0 && *libc::__errno_location() == libc::ESRCH }
+    is_zombie
+        || unsafe { libc::kill(pid as i32, 0) != 0 && *libc::__errno_location() == libc::ESRCH }
 }

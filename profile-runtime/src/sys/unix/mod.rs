@@ -7,6 +7,6 @@ pub mod files;
 pub mod fork;
 pub mod note;
 pub(super) mod posix;
+pub mod signal;
 #[cfg(portable)]
 pub mod thread_key;
-pub mod signal;

@@ -101,7 +101,11 @@ pub fn nap(length: Duration) {
 /// Waits for a thread of ours to end. Not for a signal handler.
 pub fn join(thread: std::thread::JoinHandle<()>) {
     // Its last steps take locks of libc's, which a stopped thread may hold.
-    if crate::sys::ending::is_under_way() { mem::forget(thread) } else { _ = thread.join() }
+    if crate::sys::ending::is_under_way() {
+        mem::forget(thread)
+    } else {
+        _ = thread.join()
+    }
 }
 
 /// Fails if no memory can be mapped. A new thread of std's aborts the process when it finds that out.

@@ -49,7 +49,10 @@ pub fn has_handler(action: &Action) -> bool {
 /// The first 64 signals of a set, which are all that there are, a bit each.
 pub fn bits(set: &libc::sigset_t) -> u64 {
     // SAFETY: the pointer is to a live set.
-    (1..=64).filter(|&it| unsafe { libc::sigismember(set, it) } == 1).map(bit).sum()
+    (1..=64)
+        .filter(|&it| unsafe { libc::sigismember(set, it) } == 1)
+        .map(bit)
+        .sum()
 }
 
 pub fn bit(signal: c_int) -> u64 {

@@ -77,7 +77,11 @@ impl Sampler {
             .then(|| PerfEvent::open(tid, self.period).ok())
             .flatten();
         let interval = Duration::from_nanos(INTERVAL_NS.load(Relaxed));
-        let purpose = if perf.is_some() { Purpose::KernelSamples } else { Purpose::Samples };
+        let purpose = if perf.is_some() {
+            Purpose::KernelSamples
+        } else {
+            Purpose::Samples
+        };
         let timer = Timer::start(tid, first, interval, signal::cookie(purpose))?;
         self.threads.insert(
             tid,
@@ -174,7 +178,15 @@ pub fn tick_for_chores(on: bool) {
     let mut timer = lock(&CHORE_TIMER);
     if on != timer.is_some() {
         on.then(signal::install);
-        let start = || Timer::start(Local::get().tid(), EVERY, EVERY, signal::cookie(Purpose::Chores)).ok();
+        let start = || {
+            Timer::start(
+                Local::get().tid(),
+                EVERY,
+                EVERY,
+                signal::cookie(Purpose::Chores),
+            )
+            .ok()
+        };
         *timer = on.then(start).flatten();
     }
 }

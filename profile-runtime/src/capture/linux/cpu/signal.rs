@@ -50,7 +50,11 @@ pub fn is_still_ours() -> bool {
 /// The handler is never removed, so that no signal in flight reaches the program's.
 pub fn install() {
     OWN_CODE.get_or_init(loader::own_range);
-    dispositions::take(SIGNAL, handle as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+    dispositions::take(
+        SIGNAL,
+        handle as *const () as usize,
+        libc::SA_SIGINFO | libc::SA_ONSTACK,
+    );
 }
 
 /// `None` if the signal is not ours. Inside is the engine, unless it asks for no sample.
@@ -58,7 +62,9 @@ fn engine_of(info: &libc::siginfo_t) -> Option<Option<Engine>> {
     // SAFETY: the value is plain data whatever the sender.
     match (info.si_code, unsafe { info.si_value() }.sival_ptr.addr()) {
         (libc::SI_TIMER, value) if value == cookie(Purpose::Samples) => Some(Some(Engine::Timer)),
-        (libc::SI_TIMER, value) if value == cookie(Purpose::KernelSamples) => Some(Some(Engine::KernelTick)),
+        (libc::SI_TIMER, value) if value == cookie(Purpose::KernelSamples) => {
+            Some(Some(Engine::KernelTick))
+        }
         (libc::SI_TIMER, value) if value == cookie(Purpose::Chores) => Some(None),
         (code, _) => FROM_PERF.contains(&code).then_some(Some(Engine::Perf)),
     }

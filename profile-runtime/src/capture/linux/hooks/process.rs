@@ -84,19 +84,32 @@ fn is_on_path(name: *const c_char) -> bool {
     // SAFETY: the program passes a C string, and `getenv` gives one or null.
     let (file, search) = unsafe {
         let search = libc::getenv(c"PATH".as_ptr());
-        (CStr::from_ptr(name).to_bytes_with_nul(), (!search.is_null()).then(|| CStr::from_ptr(search)))
+        (
+            CStr::from_ptr(name).to_bytes_with_nul(),
+            (!search.is_null()).then(|| CStr::from_ptr(search)),
+        )
     };
     if file.contains(&b'/') {
         return is_program(name);
     }
     let mut path = [0u8; 1024];
-    search.unwrap_or(c"/bin:/usr/bin").to_bytes().split(|&it| it == b':').any(|directory| {
-        let directory = if directory.is_empty() { b"." } else { directory };
-        let whole = directory.iter().chain(b"/").chain(file);
-        let is_too_long = directory.len() + file.len() >= path.len();
-        path.iter_mut().zip(whole).for_each(|(to, from)| *to = *from);
-        is_too_long || is_program(path.as_ptr().cast())
-    })
+    search
+        .unwrap_or(c"/bin:/usr/bin")
+        .to_bytes()
+        .split(|&it| it == b':')
+        .any(|directory| {
+            let directory = if directory.is_empty() {
+                b"."
+            } else {
+                directory
+            };
+            let whole = directory.iter().chain(b"/").chain(file);
+            let is_too_long = directory.len() + file.len() >= path.len();
+            path.iter_mut()
+                .zip(whole)
+                .for_each(|(to, from)| *to = *from);
+            is_too_long || is_program(path.as_ptr().cast())
+        })
 }
 
 fn after_wait(result: c_int) -> c_int {

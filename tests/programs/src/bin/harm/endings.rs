@@ -18,7 +18,11 @@ pub fn ends() {
     let is_killed = !["return", "exit", "_exit", "panic", "exec"].contains(&&*how);
     if arg::<u32>(2) > 1 {
         thread::spawn(receive);
-        thread::spawn(|| loop { allocate() });
+        thread::spawn(|| {
+            loop {
+                allocate()
+            }
+        });
         // Even a thread that blocks every signal must not live to see the profile.
         thread::spawn(move || {
             crate::signals::block_all();
@@ -58,7 +62,9 @@ pub fn ends() {
         }
         "signalled_while_busy" => {
             truth("\nready", true);
-            loop { allocate() }
+            loop {
+                allocate()
+            }
         }
         _ => {
             truth("\nready", true);
@@ -71,7 +77,9 @@ pub fn ends() {
 /// With a time limit, this call fails at any handled signal, whatever `SA_RESTART` says.
 fn receive() {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-    socket.set_read_timeout(Some(Duration::from_secs(600))).unwrap();
+    socket
+        .set_read_timeout(Some(Duration::from_secs(600)))
+        .unwrap();
     println!("received {:?}", socket.recv(&mut [0; 16]));
 }
 
@@ -85,7 +93,11 @@ fn kill_itself() {
 fn descend(depth: u64) -> u64 {
     let block = black_box(vec![depth; 64]);
     programs::spin(100);
-    if depth == u64::MAX { 0 } else { descend(depth + 1) + block[0] }
+    if depth == u64::MAX {
+        0
+    } else {
+        descend(depth + 1) + block[0]
+    }
 }
 
 extern "C" fn reset_and_raise(signal: i32) {
@@ -105,10 +117,16 @@ pub fn backs_up() {
     work();
     let steps = || {
         fs::write("original", "precious").unwrap();
-        _ = Command::new("sh").args(["-c", "echo ready=true; exec sleep 600"]).status();
+        _ = Command::new("sh")
+            .args(["-c", "echo ready=true; exec sleep 600"])
+            .status();
         fs::remove_file("original").unwrap();
     };
-    if arg(1) { thread::spawn(steps).join().unwrap() } else { steps() }
+    if arg(1) {
+        thread::spawn(steps).join().unwrap()
+    } else {
+        steps()
+    }
 }
 
 /// Argument: whether it has a second thread.
@@ -127,7 +145,9 @@ pub fn exits_in_a_handler() {
         timer.it_value.tv_usec = 10_000;
         libc::setitimer(libc::ITIMER_REAL, &timer, std::ptr::null_mut());
     }
-    loop { allocate() }
+    loop {
+        allocate()
+    }
 }
 
 #[profiled::profiled(cpu = "job.pprof")]
@@ -141,5 +161,9 @@ pub fn exits_on_a_small_stack() {
         job();
         process::exit(0)
     };
-    _ = thread::Builder::new().stack_size(16 << 10).spawn(steps).unwrap().join();
+    _ = thread::Builder::new()
+        .stack_size(16 << 10)
+        .spawn(steps)
+        .unwrap()
+        .join();
 }

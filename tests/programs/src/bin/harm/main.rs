@@ -37,7 +37,9 @@ fn work() {
 
 /// Spends nearly all of its time inside the allocator.
 fn allocate() {
-    black_box(Vec::from_iter((0..200).map(|it: usize| it.to_string().repeat(20 * it))));
+    black_box(Vec::from_iter(
+        (0..200).map(|it: usize| it.to_string().repeat(20 * it)),
+    ));
 }
 
 /// Installs a handler, and returns the action that it replaces.

@@ -49,6 +49,9 @@ fn serve(stop: &Path) {
 }
 
 pub fn fails_to_exec() {
-    truth("error", format!("{:?}", Command::new("no-such-program").exec().kind()));
+    truth(
+        "error",
+        format!("{:?}", Command::new("no-such-program").exec().kind()),
+    );
     work();
 }

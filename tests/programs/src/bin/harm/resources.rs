@@ -33,7 +33,10 @@ pub fn stays_single_threaded() {
     // SAFETY: libc writes the flag only as a thread is created. The kernel grants this `unshare`
     // to a process with one thread, and then changes nothing.
     unsafe {
-        truth("libc_knows_of_one", (&raw const __libc_single_threaded).read_volatile());
+        truth(
+            "libc_knows_of_one",
+            (&raw const __libc_single_threaded).read_volatile(),
+        );
         truth("unshare", libc::unshare(libc::CLONE_THREAD));
     }
     programs::wait_for_test();
@@ -52,6 +55,9 @@ pub fn fills_its_address_space() {
     programs::burn(Duration::from_millis(700));
     black_box(vec![1u8; 8 << 20]);
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let size = status.lines().find_map(|it| it.strip_prefix("VmSize:")).unwrap();
+    let size = status
+        .lines()
+        .find_map(|it| it.strip_prefix("VmSize:"))
+        .unwrap();
     truth("kib", size.trim().trim_end_matches(" kB"));
 }

@@ -34,11 +34,20 @@ pub fn shows_dispositions() {
             (action, libc::sigismember(&action.sa_mask, libc::SIGURG))
         };
         let flags = action.sa_flags & (libc::SA_ONSTACK | libc::SA_SIGINFO | libc::SA_RESTART);
-        println!("{signal}: {} {flags:x} {masks_sigurg}", action.sa_sigaction.min(2));
+        println!(
+            "{signal}: {} {flags:x} {masks_sigurg}",
+            action.sa_sigaction.min(2)
+        );
     };
     work();
     (1..32).for_each(show);
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGABRT, libc::SIGURG, libc::SIGUSR1] {
+    for signal in [
+        libc::SIGINT,
+        libc::SIGTERM,
+        libc::SIGABRT,
+        libc::SIGURG,
+        libc::SIGUSR1,
+    ] {
         let before = handle(signal, say_handled, libc::SA_ONSTACK);
         show(signal);
         work();
@@ -72,7 +81,11 @@ pub fn waits_for_every_signal() {
             "sigwait" => libc::sigwait(&all, &mut signal) + signal,
             "sigwaitinfo" => libc::sigwaitinfo(&all, ptr::null_mut()),
             _ => {
-                libc::read(libc::signalfd(-1, &all, 0), (&raw mut read).cast(), size_of_val(&read));
+                libc::read(
+                    libc::signalfd(-1, &all, 0),
+                    (&raw mut read).cast(),
+                    size_of_val(&read),
+                );
                 read.ssi_signo as i32
             }
         }
