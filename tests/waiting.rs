@@ -24,7 +24,7 @@ fn profile(run: &Run, kind: &str) -> Profile {
 
 fn assert_holder_is_blamed(kind_of_lock: &str) {
     for build in BUILDS {
-        let program = scenario("contention", WAITS).arg(kind_of_lock);
+        let program = scenario("contention", &format!("{WAITS},min_wait=0")).arg(kind_of_lock);
         let run = program.build(build).with_plugin().run();
         let (lock, block) = (profile(&run, "lock"), profile(&run, "block"));
         let (case, waited) = (format!("{kind_of_lock}, {build:?}"), run.truth("waited"));
@@ -41,6 +41,9 @@ fn assert_holder_is_blamed(kind_of_lock: &str) {
             idle / lock.total() * 100.0
         );
         assert!(idle < 0.01 * lock.total());
+        // Each of the lock's own is one sample.
+        let taken: f64 = lock.comment("samples taken").unwrap().parse().unwrap();
+        assert_near(&format!("{case}: samples"), taken, lock.view("contentions").total(), 0.0);
     }
 }
 
@@ -62,6 +65,64 @@ fn a_parking_lot_mutexs_holder_is_blamed() {
 #[test]
 fn a_parking_lot_rwlocks_writer_is_blamed() {
     assert_holder_is_blamed("parking_lot_rwlock");
+}
+
+#[test]
+fn the_holders_of_other_popular_locks_are_blamed() {
+    ["dashmap", "parking_lot_reentrant", "sharded"].into_iter().for_each(assert_holder_is_blamed);
+}
+
+#[test]
+fn a_lock_api_lock_that_parks_through_std_counts_without_a_holder() {
+    for build in BUILDS {
+        let run = scenario("contention", WAITS).arg("lock_api").build(build).run();
+        let (lock, waited) = (profile(&run, "lock"), run.truth("waited"));
+        assert_near("all", lock.total(), waited, 0.1);
+        assert_near("nobody's", lock.cum("[no release seen]"), waited, 0.1);
+    }
+}
+
+#[test]
+fn the_profilers_own_locks_stay_out() {
+    let run = scenario("only_the_profilers_locks", &format!("{WAITS},min_wait=0")).run();
+    assert_eq!(profile(&run, "lock").view("contentions").total(), 0.0);
+    // The hooks were on: they saw the joins.
+    assert!(profile(&run, "block").total() > 0.0);
+}
+
+#[test]
+fn waits_that_are_open_at_the_end_count() {
+    for build in BUILDS {
+        let run = scenario("never_released", WAITS).build(build).run();
+        let (lock, waited) = (profile(&run, "lock"), run.truth("waited"));
+        assert_near("lock", lock.total(), waited, 0.1);
+        assert_eq!(lock.view("contentions").cum("[not yet released]"), 1.0);
+        assert_near("block", profile(&run, "block").total(), 2.0 * waited, 0.1);
+    }
+}
+
+#[test]
+fn a_trace_has_the_waits_that_are_open_at_the_end_of_each_period() {
+    let Some(perfetto) = support::trace_query() else {
+        return;
+    };
+    for (spec, least_files) in [("trace:t{seq}", 1), ("trace:t{seq},every=600ms", 3)] {
+        let run = scenario("never_released", spec).run();
+        assert!(run.files().len() >= least_files);
+        for thread in ["waiter", "idle"] {
+            let sql = format!(
+                "select ifnull(sum(dur), 0) from slice join thread_track k on k.id = track_id \
+                 where k.name = '{thread} waits'"
+            );
+            let each = run.files().into_iter().map(|file| {
+                perfetto.assert_clean(run.path(&file));
+                perfetto.number(run.path(&file), &sql)
+            });
+            let each: Vec<_> = each.collect();
+            assert!(each[..least_files].iter().all(|&it| it > 0.0), "{each:?}");
+            assert_near(thread, each.iter().sum(), run.truth("waited"), 0.1);
+        }
+    }
 }
 
 #[test]

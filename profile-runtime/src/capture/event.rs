@@ -131,7 +131,7 @@ const ENGINES: [Engine; 4] = [
     Engine::KernelTick,
     Engine::Counted,
 ];
-const WAITABLES: [Waitable; 5] = [
+pub(super) const WAITABLES: [Waitable; 5] = [
     Waitable::SharedFutex,
     Waitable::OwnFutex,
     Waitable::Parked,

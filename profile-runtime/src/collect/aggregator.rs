@@ -7,10 +7,9 @@ use profiled_format::MemoryPoint;
 
 use super::config::CollectorConfig;
 use super::demand::Demand;
-use super::rows::Detail;
 use super::snapshot::Snapshot;
 use super::sources::cpu_clocks::{Balance, Weight};
-use super::sources::waits::{OpenWait, Wait};
+use super::sources::waits::Wait;
 use super::sources::watcher::Stretch;
 use super::stack::Stack;
 use crate::capture::event::Context;
@@ -40,9 +39,17 @@ pub struct Coverage {
     pub active_since: u64,
     /// The same, or if later, the ticks at which its gate was last known to open.
     pub waits_since: u64,
+    /// The ticks of the last [`Update::CaughtUp`], and the waits that were open then, up to then.
+    pub caught_up: u64,
+    pub open_waits: Vec<Wait>,
 }
 
 impl Coverage {
+    /// The ticks from which a wait counts.
+    pub fn start_of(&self, wait: &Wait) -> u64 {
+        wait.start.max(self.waits_since).min(wait.end)
+    }
+
     #[inline]
     pub fn covers(&self, tid: u32, gates: Gates) -> bool {
         !self.paused && self.config.scope.covers(tid, gates)
@@ -71,28 +78,29 @@ pub enum Update<'a> {
         objects: f64,
     },
     /// Always.
-    Freed { id: u64 },
+    Freed {
+        id: u64,
+    },
     /// The subscription's heap has a new point of memory over time.
     Memory(MemoryPoint),
-    Waited {
-        wait: &'a Wait,
-        now: Moment,
-        stack: &'a Arc<Stack>,
-    },
+    Waited(&'a Wait, Moment),
     /// Follows a wait for what may be a lock, once its holders are known.
     Contended {
         wait: &'a Wait,
-        /// Tells later whether it was a lock; [`Detail::None`] if that is certain.
-        waiter: &'a Detail,
         /// Each holder with its ticks, the last first.
         holders: &'a [(&'a Arc<Stack>, u64)],
     },
     /// Time between two looks at a thread.
     Elapsed(&'a Stretch),
     /// A thread that was looked at has exited. Always.
-    ThreadGone { tid: u32 },
+    ThreadGone {
+        tid: u32,
+    },
     /// One thread's calls of one mark.
-    Calls { mark: u32, sums: &'a Sums },
+    Calls {
+        mark: u32,
+        sums: &'a Sums,
+    },
     /// The begins and ends of one thread's marks, each with gates of its own. Always.
     Edges {
         tid: u32,
@@ -104,9 +112,9 @@ pub enum Update<'a> {
     Lost(u64),
     /// A batch of updates has ended. Always.
     Drained,
-    /// All up to `ticks` has been told, but for the `open` waits. Precedes a report, a pause and
-    /// a resumption. Always.
-    CaughtUp { ticks: u64, open: &'a [OpenWait] },
+    /// All up to now has been told, but for [`Coverage::open_waits`]. Precedes a report, a pause
+    /// and a resumption. Always.
+    CaughtUp,
     /// The subscription is about to be paused or resumed. Always.
     SetPaused(bool),
 }

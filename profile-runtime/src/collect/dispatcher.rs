@@ -8,15 +8,13 @@ use parking_lot::{Mutex, MutexGuard};
 use profiled_spec::Kind;
 
 use super::aggregator::Update;
-use super::rows::Detail;
 use super::sources::cpu_clocks::Clocks;
-use super::sources::waits::{Ledger, WAITER_FRAMES, Wait};
+use super::sources::waits::{Ledger, Wait};
 use super::sources::watcher::Watcher;
 use super::stack::Stacks;
 use super::subscriber::Subscribers;
 use crate::capture::event::{Context, Event, Waitable, What};
 use crate::capture::queue::{LOST, QUEUE};
-use crate::capture::unwind::Walk;
 use crate::mark::{edges, slots, tables};
 use crate::sys::clock::{self, Moment};
 use crate::sys::os::rss_bytes;
@@ -91,12 +89,8 @@ impl Dispatcher {
         } else {
             now.ticks.saturating_sub(clock::to_ticks(RELEASE_LAG))
         };
-        self.ledger.settle(due, |wait, waiter, holders| {
-            let update = Update::Contended {
-                wait,
-                waiter,
-                holders,
-            };
+        self.ledger.settle(due, |wait, holders| {
+            let update = Update::Contended { wait, holders };
             subscribers.update_covering(wait.context.tid, wait.context.gates, &update);
         });
         tables::collect(all, &mut |tid, slot, sums| {
@@ -198,39 +192,19 @@ impl Dispatcher {
                 waitable,
                 waits,
             } => {
-                let (start, scale) = (ticks.saturating_sub(length), waits.into());
                 let wait = Wait {
                     context: *context,
-                    start,
+                    start: ticks.saturating_sub(length),
                     end: ticks,
                     on,
                     waitable,
-                    scale,
+                    scale: waits.into(),
+                    stack: self.stacks.intern(context, walk),
                 };
-                let stack = self.stacks.intern(context, walk);
-                subscribers.update_covering(
-                    tid,
-                    gates,
-                    &Update::Waited {
-                        wait: &wait,
-                        now,
-                        stack: &stack,
-                    },
-                );
-                let wants_holders = subscribers
-                    .0
-                    .iter()
-                    .any(|it| it.coverage.config.has(Kind::Lock));
-                if waitable != Waitable::NoLock && wants_holders {
-                    let frames = &walk.frames[..walk.frames.len().min(WAITER_FRAMES)];
-                    let innermost = Walk { frames, ..walk };
-                    let waiter = match waitable {
-                        Waitable::Lock => Detail::None,
-                        // Hardly ever a lock's waiter, so not worth a second stack.
-                        Waitable::Parked => Detail::Waiter(stack),
-                        _ => Detail::Waiter(self.stacks.intern(&Context::default(), innermost)),
-                    };
-                    self.ledger.waited(wait, waiter);
+                subscribers.update_covering(tid, gates, &Update::Waited(&wait, now));
+                let mut configs = subscribers.0.iter().map(|it| &it.coverage.config);
+                if waitable != Waitable::NoLock && configs.any(|it| it.has(Kind::Lock)) {
+                    self.ledger.waited(wait);
                 }
             }
         }

@@ -13,6 +13,7 @@ mod delta;
 mod demand;
 mod dispatcher;
 mod kinds;
+mod lock_names;
 mod profile;
 mod quota;
 mod rows;

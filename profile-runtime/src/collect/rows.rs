@@ -17,6 +17,7 @@ pub struct Row {
 struct Sums {
     count: f64,
     ns: f64,
+    samples: f64,
 }
 
 /// A count and a time in nanoseconds, by stack.
@@ -33,6 +34,12 @@ impl Table {
         let sums = self.rows.value_mut(number);
         sums.count += count;
         sums.ns += ns;
+    }
+
+    /// Counts a real sample in its row, as the third value, for a kind whose rows are filtered.
+    pub fn add_sample(&mut self, stack: &Arc<Stack>, detail: Detail) {
+        let number = self.rows.row_of(stack, detail);
+        self.rows.value_mut(number).samples += 1.0;
     }
 
     /// The stack that [`Table::add`] counts `stack` under: a shorter one, where memory is short.
@@ -56,10 +63,10 @@ impl Table {
     }
 
     pub fn into_rows(self) -> Rows {
-        let row = |(Key { stack, detail }, Sums { count, ns })| Row {
+        let row = |(Key { stack, detail }, Sums { count, ns, samples })| Row {
             stack,
             detail,
-            values: [count, ns, 0.0, 0.0, 0.0],
+            values: [count, ns, samples, 0.0, 0.0],
         };
         Rows {
             rows: self.rows.into_pairs().map(row).collect(),

@@ -11,8 +11,9 @@ use super::profile;
 use super::rows::{Row, Rows};
 use crate::thread_state::own_work;
 
-/// Picks the rows of a kind that needs names to tell which count, and may add comments.
-pub(super) type Filter = for<'a> fn(&'a [Row], &mut Vec<String>) -> Vec<&'a Row>;
+/// Picks the rows of a kind that needs names to tell which count, and may add comments. Also gives
+/// the real samples that they rest on.
+pub(super) type Filter = for<'a> fn(&'a [Row], &mut Vec<String>) -> (Vec<&'a Row>, u64);
 
 /// Holds no lock, and no names yet.
 pub struct Snapshot {
@@ -45,7 +46,7 @@ impl Snapshot {
             Period::Bytes => (("space", "bytes"), self.rate),
             Period::Event => (types[0], 1),
         };
-        let mut comments = vec![format!("{SAMPLES_TAKEN}{}", rows.samples)];
+        let mut comments = Vec::new();
         comments.extend((self.lost != 0).then(|| format!("{SAMPLES_LOST}{}", self.lost)));
         comments.extend(
             self.engine
@@ -57,10 +58,11 @@ impl Snapshot {
         comments.extend(alike.nth(1).map(|_| format!("{KIND}{kind}")));
         let at_peak = self.few_peak_samples.filter(|_| kind == Kind::Mem);
         comments.extend(at_peak.map(|it| format!("{SAMPLES_AT_PEAK}{it}")));
-        let rows = match self.filters.iter().find(|it| it.0 == kind) {
+        let (rows, samples) = match self.filters.iter().find(|it| it.0 == kind) {
             Some((_, filter)) => filter(&rows.rows, &mut comments),
-            None => rows.rows.iter().collect(),
+            None => (rows.rows.iter().collect(), rows.samples),
         };
+        comments.insert(0, format!("{SAMPLES_TAKEN}{samples}"));
         let nanos = |duration: Duration| duration.as_nanos() as i64;
         Some(Profile {
             default_sample_type: Some(info.default_type.name.into()),
@@ -83,7 +85,7 @@ impl Snapshot {
         &self.memory
     }
 
-    /// The real samples that a kind's profile rests on.
+    /// The real samples that a kind's rows rest on, before any filter.
     pub fn samples(&self, kind: Kind) -> u64 {
         self.rows(kind).map_or(0, |it| it.samples)
     }

@@ -130,6 +130,16 @@ impl Stack {
         Self::from_parts(Head::new(context, walk), walk.frames)
     }
 
+    /// So many of its leaf frames, with no thread or labels.
+    pub(super) fn innermost(&self, frames: usize) -> Arc<Self> {
+        let generation = self.head.generation;
+        let head = Head {
+            generation,
+            ..Head::default()
+        };
+        Self::from_parts(head, &self.frames[..self.frames.len().min(frames)])
+    }
+
     /// A single frame that has only a name.
     pub(super) fn named(context: &Context, name: &'static str) -> Arc<Self> {
         Self::from_parts(

@@ -8,7 +8,7 @@ use super::config::CollectorConfig;
 use super::demand::Demand;
 use super::kinds::{self, heap::Heap, trace::Sink};
 use super::snapshot::Snapshot;
-use super::sources::waits::OpenWait;
+use super::sources::waits::Wait;
 use crate::mark::mode;
 use crate::sys::clock;
 use crate::thread_state::gate::Gates;
@@ -50,6 +50,8 @@ impl Subscriber {
                 paused: true,
                 active_since: 0,
                 waits_since: 0,
+                caught_up: 0,
+                open_waits: Vec::new(),
             },
             period: Period::new(clock::now_ns()),
         }
@@ -98,12 +100,16 @@ impl Subscriber {
     }
 
     /// Brings all that passes with time up to now. The queue has just been drained.
-    pub fn catch_up(&mut self, mut open: Vec<OpenWait>) {
+    pub fn catch_up(&mut self, mut open: Vec<Wait>) {
         let (ticks, ns) = (clock::ticks(), clock::now_ns());
         let passed = ns - std::mem::replace(&mut self.period.counted_ns, ns);
         self.period.elapsed_ns += if self.coverage.paused { 0 } else { passed };
         open.retain(|it| self.coverage.covers(it.context.tid, it.context.gates));
-        self.update(&Update::CaughtUp { ticks, open: &open });
+        let opened = self.coverage.config.scope.opened();
+        open.iter_mut()
+            .for_each(|it| (it.start, it.end) = (it.start.max(opened), ticks));
+        (self.coverage.caught_up, self.coverage.open_waits) = (ticks, open);
+        self.update(&Update::CaughtUp);
     }
 
     /// Follows [`Subscriber::catch_up`].

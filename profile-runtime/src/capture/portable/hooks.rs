@@ -26,7 +26,7 @@ pub mod waits {
 
     pub fn record(_wanted: Option<(std::time::Duration, bool)>) {}
 
-    pub fn in_progress() -> impl Iterator<Item = (u32, u64)> {
+    pub fn in_progress() -> impl Iterator<Item = (u32, u64, crate::capture::event::Waitable)> {
         std::iter::empty()
     }
 }

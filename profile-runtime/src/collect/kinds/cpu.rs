@@ -149,7 +149,7 @@ impl Aggregator for Cpu {
                 self.sample(stack, Weight { ns, ..weight }, count);
             }
             Update::CpuBalance(balance) => _ = self.add_loose_end(balance.spawn_site, balance.ns),
-            Update::CaughtUp { .. } => {
+            Update::CaughtUp => {
                 self.read_clocks(
                     !coverage.paused && matches!(coverage.config.scope, Scope::Process),
                 );

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::capture::cpu::TIMES_SAMPLES;
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
+use crate::collect::sources::waits::Wait;
 use crate::collect::stack::Stack;
 use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
 use crate::mark::edges::{Entries, Entry};
@@ -67,6 +68,8 @@ pub struct Trace {
     sink: Sink,
     threads: FxHashMap<u32, Thread>,
     slots: slots::Known,
+    /// The ticks up to which the waits that were then open have been sent.
+    settled: u64,
     /// Buffers for one thread's batch.
     edges: Vec<Edge>,
     tasks: Vec<Task>,
@@ -85,6 +88,7 @@ impl Trace {
             sink,
             threads: FxHashMap::default(),
             slots: slots::Known::default(),
+            settled: 0,
             edges: Vec::new(),
             tasks: Vec::new(),
         }
@@ -103,6 +107,32 @@ impl Trace {
             self.sink.lock().take(TraceEvent::Thread { tid, name });
         }
         thread
+    }
+
+    fn send_wait(&mut self, coverage: &Coverage, wait: &Wait, now: Moment) {
+        let start = coverage.start_of(wait).max(self.settled);
+        let (Wait { context, stack, .. }, tid) = (wait, wait.context.tid);
+        // A wait that stands for others too is no slice of its own length.
+        if wait.scale == 1.0 && start < wait.end {
+            let (start, end) = (now.ns_at(start), now.ns_at(wait.end));
+            self.thread(tid, context.thread);
+            self.send(TraceEvent::Wait {
+                tid,
+                start,
+                end,
+                stack,
+            });
+        }
+    }
+
+    /// Ends the slices of the open waits. What is left of each is another slice.
+    fn settle(&mut self, coverage: &Coverage) {
+        let now = Moment::now();
+        coverage
+            .open_waits
+            .iter()
+            .for_each(|it| self.send_wait(coverage, it, now));
+        self.settled = coverage.caught_up;
     }
 
     fn send_marks(
@@ -160,6 +190,7 @@ impl Aggregator for Trace {
                 mode::GATED
             },
             traced,
+            open_waits: true,
             streams: true,
             ..Demand::default()
         }
@@ -184,27 +215,18 @@ impl Aggregator for Trace {
                 self.thread(tid, context.thread);
                 self.send(TraceEvent::Sample { tid, ns, stack });
             }
-            // A wait that stands for others too is no slice of its own length.
-            Update::Waited { wait, now, stack } if wait.scale == 1.0 => {
-                let start = wait.start.max(coverage.waits_since).min(wait.end);
-                let (tid, start, end) = (wait.context.tid, now.ns_at(start), now.ns_at(wait.end));
-                self.thread(tid, wait.context.thread);
-                self.send(TraceEvent::Wait {
-                    tid,
-                    start,
-                    end,
-                    stack,
-                });
-            }
+            Update::Waited(wait, now) => self.send_wait(coverage, wait, now),
             Update::Memory(point) => self.send(TraceEvent::Memory {
                 ns: point.at_ns,
                 live_bytes: point.live_bytes,
                 rss_bytes: point.rss_bytes,
             }),
             Update::Lost(events) => self.send(TraceEvent::Lost(events)),
-            Update::SetPaused(true) => self.send(TraceEvent::Pause {
-                ns: clock::now_ns(),
-            }),
+            Update::SetPaused(true) => {
+                self.settle(coverage);
+                let ns = clock::now_ns();
+                self.send(TraceEvent::Pause { ns });
+            }
             Update::Drained => {
                 self.sink.lock().flush();
                 if self.threads.len() > 10_000 {
@@ -216,5 +238,9 @@ impl Aggregator for Trace {
         }
     }
 
-    fn report(&mut self, _: &Coverage, _: bool, _: &mut Snapshot) {}
+    fn report(&mut self, coverage: &Coverage, cut: bool, _: &mut Snapshot) {
+        if cut {
+            self.settle(coverage);
+        }
+    }
 }

@@ -8,15 +8,11 @@ use super::holders::Holders;
 use crate::capture::event::{Context, Waitable};
 use crate::capture::hooks;
 use crate::capture::unwind::{Activity, Sleepers, Walk};
-use crate::collect::rows::Detail;
 use crate::collect::stack::Stack;
 use crate::sys::{clock, modules};
 use crate::thread_state::local::ThreadName;
 
-/// How many of a waiter's innermost frames it takes to reach the lock's own, in a debug build.
-pub const WAITER_FRAMES: usize = 9;
-
-/// A wait that has ended. Times are in ticks.
+/// Times are in ticks.
 pub struct Wait {
     pub context: Context,
     pub start: u64,
@@ -25,6 +21,8 @@ pub struct Wait {
     pub waitable: Waitable,
     /// How many like it it stands for.
     pub scale: f64,
+    /// The waiter's.
+    pub stack: Arc<Stack>,
 }
 
 enum Entry {
@@ -33,7 +31,7 @@ enum Entry {
         on: u64,
         stack: Arc<Stack>,
     },
-    Waited(Wait, Detail),
+    Waited(Wait),
 }
 
 /// A release is reported after the waiter may have run on, so entries wait here to be put in order.
@@ -49,24 +47,20 @@ impl Ledger {
             .push((ticks, Entry::Released { tid, on, stack }));
     }
 
-    /// `waiter` tells later whether this was a lock; [`Detail::None`] if that is certain.
-    pub fn waited(&mut self, wait: Wait, waiter: Detail) {
-        self.entries.push((wait.end, Entry::Waited(wait, waiter)));
+    pub fn waited(&mut self, wait: Wait) {
+        self.entries.push((wait.end, Entry::Waited(wait)));
     }
 
-    /// Calls `charge` with each wait that ended before `ticks`, its waiter and its holders.
-    pub fn settle(
-        &mut self,
-        ticks: u64,
-        mut charge: impl FnMut(&Wait, &Detail, &[(&Arc<Stack>, u64)]),
-    ) {
+    /// Calls `charge` with each wait that ended before `ticks`, and its holders.
+    pub fn settle(&mut self, ticks: u64, mut charge: impl FnMut(&Wait, &[(&Arc<Stack>, u64)])) {
         self.entries.sort_by_key(|it| it.0);
         let due = self.entries.partition_point(|it| it.0 < ticks);
         for (ticks, entry) in self.entries.drain(..due) {
             match entry {
                 Entry::Released { tid, on, stack } => self.holders.released(tid, on, ticks, stack),
-                Entry::Waited(wait, waiter) => {
+                Entry::Waited(wait) => {
                     let Wait {
+                        context,
                         start,
                         end,
                         on,
@@ -75,10 +69,7 @@ impl Ledger {
                     } = wait;
                     charge(
                         &wait,
-                        &waiter,
-                        &self
-                            .holders
-                            .blame(wait.context.tid, on, waitable, start, end),
+                        &self.holders.blame(context.tid, on, waitable, start, end),
                     );
                 }
             }
@@ -86,25 +77,16 @@ impl Ledger {
     }
 }
 
-/// A wait that has not ended.
-pub struct OpenWait {
-    pub context: Context,
-    pub start: u64,
-    pub stack: Arc<Stack>,
-}
-
-/// Looks at each thread that is waiting now.
-pub fn open() -> Vec<OpenWait> {
+/// Looks at each thread that is waiting now. The waits have no end or address.
+pub fn open() -> Vec<Wait> {
     let (mut sleepers, module_map) = (Sleepers::default(), modules::module_map());
     let ours = module_map.find(open as *const () as u64, u32::MAX);
-    let look = |(tid, start)| {
+    let look = |(tid, start, waitable)| {
         let (context, mut stack) = (Context::of(tid, ThreadName::of(tid)), None);
         let activity = sleepers.look(tid, &mut |walk| {
             // As for a wait that has ended, the leaf is the caller of our hook.
-            let hook = walk
-                .frames
-                .iter()
-                .position(|it| ours.is_some_and(|ours| ours.range.contains(it)));
+            let is_ours = |it| ours.is_some_and(|ours| ours.range.contains(it));
+            let hook = walk.frames.iter().position(is_ours);
             let frames = &walk.frames[hook.map_or(0, |at| at + 1)..];
             stack = Some(Stack::new(&context, Walk { frames, ..walk }));
         });
@@ -113,9 +95,14 @@ pub fn open() -> Vec<OpenWait> {
             // It has been woken, or may not be looked at.
             _ => clock::thread_cpu_ns(tid).map(|_| Stack::new(&context, Walk::NONE))?,
         };
-        Some(OpenWait {
+        let (end, on, scale) = (start, 0, 1.0);
+        Some(Wait {
             context,
             start,
+            end,
+            on,
+            waitable,
+            scale,
             stack,
         })
     };
@@ -123,9 +110,9 @@ pub fn open() -> Vec<OpenWait> {
 }
 
 /// Drops those that have ended since [`open`] found them.
-pub fn retain_open(waits: &mut Vec<OpenWait>) {
+pub fn retain_open(waits: &mut Vec<Wait>) {
     if !waits.is_empty() {
-        let still: FxHashSet<_> = hooks::waits::in_progress().collect();
+        let still: FxHashSet<_> = hooks::waits::in_progress().map(|it| (it.0, it.1)).collect();
         waits.retain(|it| still.contains(&(it.context.tid, it.start)));
     }
 }

@@ -195,7 +195,7 @@ impl Endpoints {
         config.scope = self.scope;
         let subscription = Subscription::open(config, sink).map_err(|cause| failed(&cause))?;
         wait_for_client(wait, time)?;
-        let snapshot = subscription.snapshot();
+        let snapshot = subscription.cut();
         self.warn_of(&subscription);
         Ok(snapshot)
     }

@@ -23,15 +23,17 @@ static REAL_SYSCALL: AtomicUsize = AtomicUsize::new(0);
 
 /// A wait in progress. Claimed by its thread's id, and written by that thread alone.
 #[repr(align(64))]
-struct Seat {
+struct Slot {
     tid: AtomicU32,
     since: AtomicU64,
+    waitable: AtomicU32,
 }
 
-static SEATS: [Seat; 4096] = [const {
-    Seat {
+static SLOTS: [Slot; 4096] = [const {
+    Slot {
         tid: AtomicU32::new(0),
         since: AtomicU64::new(0),
+        waitable: AtomicU32::new(0),
     }
 }; 4096];
 /// How many threads wait for the locks whose addresses lead here.
@@ -43,24 +45,25 @@ pub fn record(wanted: Option<(Duration, bool)>) {
     MIN_WAIT.store(wanted.map_or(0, |it| clock::to_ticks(it.0).max(1)), Relaxed);
 }
 
-/// The threads that are waiting now, and the ticks at which they began.
-pub fn in_progress() -> impl Iterator<Item = (u32, u64)> {
-    SEATS.iter().filter_map(|seat| {
-        let (tid, since) = (seat.tid.load(Acquire), seat.since.load(Acquire));
+/// The threads that are waiting now, the ticks at which they began, and what they wait on.
+pub fn in_progress() -> impl Iterator<Item = (u32, u64, Waitable)> {
+    SLOTS.iter().filter_map(|slot| {
+        let (tid, since) = (slot.tid.load(Acquire), slot.since.load(Acquire));
         if tid == 0 || since == 0 {
             return None;
         }
-        // A thread that is cancelled while it waits never gives up its seat.
+        // A thread that is cancelled while it waits never gives up its slot.
         let lives = clock::thread_cpu_ns(tid).is_some();
         if !lives
-            && seat
+            && slot
                 .since
                 .compare_exchange(since, 0, Relaxed, Relaxed)
                 .is_ok()
         {
-            _ = seat.tid.compare_exchange(tid, 0, Release, Relaxed);
+            _ = slot.tid.compare_exchange(tid, 0, Release, Relaxed);
         }
-        lives.then_some((tid, since))
+        let waitable = *event::WAITABLES.get(slot.waitable.load(Relaxed) as usize)?;
+        lives.then_some((tid, since, waitable))
     })
 }
 
@@ -75,13 +78,16 @@ fn wait<R>(on: usize, waitable: Waitable, real: impl FnOnce() -> R) -> R {
         return real();
     }
     let (start, tid) = (clock::ticks(), Local::get().tid());
-    let mut nearby = (0..8).map(|step| &SEATS[(tid as usize + step * 509) % SEATS.len()]);
-    let seat = nearby.find(|it| it.tid.compare_exchange(0, tid, Acquire, Relaxed).is_ok());
-    seat.inspect(|it| it.since.store(start, Release));
+    let mut nearby = (0..8).map(|step| &SLOTS[(tid as usize + step * 509) % SLOTS.len()]);
+    let slot = nearby.find(|it| it.tid.compare_exchange(0, tid, Acquire, Relaxed).is_ok());
+    if let Some(slot) = slot {
+        slot.waitable.store(waitable as u32, Relaxed);
+        slot.since.store(start, Release);
+    }
     let result = real();
-    if let Some(seat) = seat {
-        seat.since.store(0, Relaxed);
-        seat.tid.store(0, Release);
+    if let Some(slot) = slot {
+        slot.since.store(0, Relaxed);
+        slot.tid.store(0, Release);
     }
     waited(on, waitable, start);
     result

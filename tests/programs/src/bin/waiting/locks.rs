@@ -7,6 +7,7 @@ use std::sync::{Condvar, Mutex, RwLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::lock_api;
 use programs::{arg, plugin, record, spin, truth};
 
 use crate::{poll_until, sleep_ms, spawn, timed};
@@ -46,6 +47,24 @@ pub fn contention() {
                 holding(lock.read(), work)
             });
         }
+        "parking_lot_reentrant" => {
+            let lock = parking_lot::ReentrantMutex::new(());
+            let locked: Locked = &|work| holding(lock.lock(), work);
+            contend(locked, locked);
+        }
+        "dashmap" => {
+            let map = dashmap::DashMap::<u8, ()>::from_iter([(1, ())]);
+            contend(&|work| holding(map.get_mut(&1), work), &|work| holding(map.get(&1), work));
+        }
+        "sharded" => {
+            let lock = crossbeam_utils::sync::ShardedLock::new(());
+            contend(&|work| holding(lock.write(), work), &|work| holding(lock.read(), work));
+        }
+        "lock_api" => {
+            let lock = lock_api::Mutex::<RawNappingMutex, ()>::new(());
+            let locked: Locked = &|work| holding(lock.lock(), work);
+            contend(locked, locked);
+        }
         "pthread" => {
             let [lock, unlock] = [c"plugin_lock", c"plugin_unlock"].map(plugin::function);
             let locked: Locked = &|work| {
@@ -56,6 +75,30 @@ pub fn contention() {
             contend(locked, locked);
         }
         other => panic!("no lock is called `{other}`"),
+    }
+}
+
+/// A lock for `lock_api` that parks through std, as a channel does, and wakes nobody.
+struct RawNappingMutex(AtomicBool);
+
+// SAFETY: only the thread that set the flag has the lock.
+unsafe impl lock_api::RawMutex for RawNappingMutex {
+    const INIT: Self = Self(AtomicBool::new(false));
+    type GuardMarker = lock_api::GuardSend;
+
+    #[inline(never)]
+    fn lock(&self) {
+        while !self.try_lock() {
+            thread::park_timeout(Duration::from_millis(50));
+        }
+    }
+
+    fn try_lock(&self) -> bool {
+        !self.0.swap(true, SeqCst)
+    }
+
+    unsafe fn unlock(&self) {
+        self.0.store(false, SeqCst);
     }
 }
 
@@ -106,6 +149,49 @@ fn hold(locked: Locked, work: &dyn Fn()) {
 #[inline(never)]
 fn want(locked: Locked) -> Duration {
     timed(|| locked(&|| ()))
+}
+
+/// A waiter and an idle worker are still waiting when the recording ends.
+pub fn never_released() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    static ARRIVED: AtomicU32 = AtomicU32::new(0);
+    let guard = record();
+    let (_held, (_sender, receiver)) = (LOCK.lock(), mpsc::channel::<()>());
+    let start = |name: &str, wait: Box<dyn FnOnce() + Send>| {
+        let thread = thread::Builder::new().name(name.into()).spawn(|| {
+            ARRIVED.fetch_add(1, SeqCst);
+            wait();
+        });
+        thread.unwrap();
+    };
+    start("waiter", Box::new(|| drop(LOCK.lock())));
+    start("idle", Box::new(move || _ = receiver.recv()));
+    poll_until(|| ARRIVED.load(SeqCst) == 2);
+    truth("waited", timed(|| sleep_ms(2000)).as_nanos());
+    drop(guard);
+}
+
+/// Threads that have no lock of their own fight over the profiler's, through all that takes one.
+pub fn only_the_profilers_locks() {
+    #[profiled::profiled]
+    fn marked(round: u32) {
+        profiled::label!("round" = round.to_string());
+        black_box(vec![1u8; 10_000]);
+    }
+    #[profiled::profiled(cpu, time, files = false, quiet)]
+    fn owner(round: u32) {
+        marked(round);
+    }
+    let guard = &record();
+    let work = || {
+        for round in 0..40 {
+            let inner = profiled::start("cpu,mem,lock,block,wall,time,files=off,quiet").unwrap();
+            thread::spawn(move || owner(round)).join().unwrap();
+            guard.flush().unwrap();
+            drop(inner);
+        }
+    };
+    thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(work))));
 }
 
 /// Starts and stops recordings while other threads are in the middle of waits and allocations.

@@ -16,6 +16,8 @@ fn main() {
         elapsed::undisturbed,
         locks::churn_recordings,
         locks::contention,
+        locks::never_released,
+        locks::only_the_profilers_locks,
         parked::every_wait,
         parked::short_waits,
     );
