@@ -170,6 +170,18 @@ fn waits_under_min_wait_are_sampled_and_scaled() {
     );
 }
 
+/// Some thousands of the waits are sampled, with uneven weights: the count's standard deviation is
+/// about 3%, and 20% is over six.
+#[test]
+fn a_flood_of_brief_waits_is_thinned_and_keeps_its_count_and_its_holder() {
+    let run = scenario("ping_pong", WAITS).run();
+    let (lock, waits) = (profile(&run, "lock"), run.truth::<f64>("waits"));
+    let block = profile(&run, "block").view("contentions");
+    assert_near("block", block.cum("await_turn"), waits, 0.2);
+    assert_near("lock", lock.view("contentions").total(), waits, 0.2);
+    assert_near("holder", lock.cum("pass_turn"), lock.total(), 0.05);
+}
+
 #[test]
 fn a_stripped_program_has_the_right_totals_and_a_message() {
     let run = scenario("contention", WAITS)

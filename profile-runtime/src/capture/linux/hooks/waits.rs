@@ -27,6 +27,8 @@ struct Slot {
     tid: AtomicU32,
     since: AtomicU64,
     waitable: AtomicU32,
+    /// When a thread whose first choice this is last recorded a short wait.
+    last_short: AtomicU64,
 }
 
 static SLOTS: [Slot; 4096] = [const {
@@ -34,10 +36,18 @@ static SLOTS: [Slot; 4096] = [const {
         tid: AtomicU32::new(0),
         since: AtomicU64::new(0),
         waitable: AtomicU32::new(0),
+        last_short: AtomicU64::new(0),
     }
 }; 4096];
-/// How many threads wait for the locks whose addresses lead here.
-static CONTENDERS: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; 4096];
+/// For the locks whose addresses lead here: in the low half how many threads wait, and in the high
+/// half how many waits have been recorded.
+static CONTENDERS: [AtomicU64; 4096] = [const { AtomicU64::new(0) }; 4096];
+const RECORDED: u64 = 1 << 32;
+
+/// For this long after a thread has recorded a short wait, its next has a lower chance.
+const COOLING_NS: f64 = 2e6;
+/// The most by which that divides the chance.
+const MAX_THINNING: f64 = 64.0;
 
 /// Starts or stops recording, of waits and, if the flag says so, of releases.
 pub fn record(wanted: Option<(Duration, bool)>) {
@@ -74,9 +84,16 @@ fn is_on() -> bool {
 
 #[inline(always)]
 fn wait<R>(on: usize, waitable: Waitable, real: impl FnOnce() -> R) -> R {
-    if !is_on() {
-        return real();
+    if is_on() {
+        timed(on, waitable, real).0
+    } else {
+        real()
     }
+}
+
+/// Also says whether the wait was recorded.
+#[inline(always)]
+fn timed<R>(on: usize, waitable: Waitable, real: impl FnOnce() -> R) -> (R, bool) {
     let (start, tid) = (clock::ticks(), Local::get().tid());
     let mut nearby = (0..8).map(|step| &SLOTS[(tid as usize + step * 509) % SLOTS.len()]);
     let slot = nearby.find(|it| it.tid.compare_exchange(0, tid, Acquire, Relaxed).is_ok());
@@ -89,30 +106,48 @@ fn wait<R>(on: usize, waitable: Waitable, real: impl FnOnce() -> R) -> R {
         slot.since.store(0, Relaxed);
         slot.tid.store(0, Release);
     }
-    waited(on, waitable, start);
-    result
+    (result, waited(on, waitable, start))
+}
+
+/// How many waits one that lasted from `start` to `end` stands for, if it is to be recorded.
+///
+/// One under `min_wait` is kept with a chance in proportion to its length, and less soon after
+/// another. The chance is fixed before the draw, so totals are unbiased.
+#[inline(always)]
+fn sample(local: &Local, start: u64, end: u64) -> Option<f64> {
+    let (ticks, min_wait) = (end.saturating_sub(start), MIN_WAIT.load(Relaxed));
+    if ticks >= min_wait {
+        return (min_wait != 0).then_some(1.0);
+    }
+    let last = &SLOTS[local.tid() as usize % SLOTS.len()].last_short;
+    let since_ns = end.saturating_sub(last.load(Relaxed)) as f64 * clock::ns_per_tick();
+    let chance =
+        ticks as f64 / min_wait as f64 * (since_ns / COOLING_NS).clamp(1.0 / MAX_THINNING, 1.0);
+    (local.random_fraction() <= chance).then(|| {
+        last.store(end, Relaxed);
+        1.0 / chance
+    })
 }
 
 #[inline(never)]
-fn waited(on: usize, waitable: Waitable, start: u64) {
-    let (local, end, min_wait) = (Local::get(), clock::ticks(), MIN_WAIT.load(Relaxed));
-    let ticks = end.saturating_sub(start);
-    // A shorter wait is kept with a chance in proportion to its length.
-    let waits = (min_wait as f64 / ticks as f64).max(1.0);
-    if min_wait != 0 && (ticks >= min_wait || local.random_fraction() * waits <= 1.0) {
+fn waited(on: usize, waitable: Waitable, start: u64) -> bool {
+    let (local, end) = (Local::get(), clock::ticks());
+    let sampled = sample(local, start, end);
+    if let Some(waits) = sampled {
         let _own = own_work();
         for gate in gate::all().iter().filter(|it| it.opened() > start) {
             let (gate, ticks) = (gate.bit(), gate.opened());
             Event::bare(What::Opened { gate, ticks }, 0).send();
         }
         let what = What::Waited {
-            ticks,
+            ticks: end.saturating_sub(start),
             on: on as u64,
             waitable,
             waits: waits as f32,
         };
         event::send_from_caller(local, what, end);
     }
+    sampled.is_some()
 }
 
 /// Unwinds after the release, so as not to hold up the waiter.
@@ -160,20 +195,17 @@ unsafe extern "C" fn futex(
         libc::FUTEX_WAIT_BITSET if a as u32 == u32::MAX => wait(on, Waitable::Parked, real),
         libc::FUTEX_WAIT_BITSET => contend(on, Waitable::SharedFutex, real),
         libc::FUTEX_WAIT => contend(on, Waitable::OwnFutex, real),
-        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET if a as u32 != 1 || is_contended(on) => {
-            release(on, real, |&woken| woken > 0)
+        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET if a as u32 == 1 => {
+            unlock(on, real, |&woken| woken > 0)
         }
+        // Readers that look parked are not counted among a lock's waiters, and are all woken at once.
+        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => release(on, real, |&woken| woken > 0),
         _ => real(),
     }
 }
 
-fn contenders(lock: usize) -> &'static AtomicU32 {
+fn contenders(lock: usize) -> &'static AtomicU64 {
     &CONTENDERS[(lock >> 3 ^ lock >> 15) % CONTENDERS.len()]
-}
-
-#[inline(always)]
-fn is_contended(lock: usize) -> bool {
-    contenders(lock).load(SeqCst) != 0
 }
 
 /// A wait for what may be a lock. Only where there is one is a release worth its stack.
@@ -183,8 +215,9 @@ fn contend<R>(lock: usize, waitable: Waitable, real: impl FnOnce() -> R) -> R {
         return real();
     }
     contenders(lock).fetch_add(1, SeqCst);
-    let result = wait(lock, waitable, real);
-    contenders(lock).fetch_sub(1, Relaxed);
+    let (result, is_recorded) = timed(lock, waitable, real);
+    let recorded = if is_recorded { RECORDED } else { 0 };
+    contenders(lock).fetch_add(recorded.wrapping_sub(1), Relaxed);
     result
 }
 
@@ -203,13 +236,17 @@ fn acquire<T>(lock: *mut T, attempt: TryLock<T>, real: impl FnOnce() -> c_int) -
     }
 }
 
+/// A release needs no stack if its waiters have run on meanwhile, and none was recorded.
 #[inline(always)]
-fn unlock(lock: usize, real: impl FnOnce() -> c_int) -> c_int {
-    if is_contended(lock) {
-        release(lock, real, |&error| error == 0)
-    } else {
-        real()
+fn unlock<R>(lock: usize, real: impl FnOnce() -> R, woke: impl FnOnce(&R) -> bool) -> R {
+    let before = contenders(lock).load(SeqCst);
+    let waiters = before % RECORDED;
+    if waiters == 0 {
+        return real();
     }
+    release(lock, real, |result| {
+        woke(result) && contenders(lock).load(Relaxed) != before - waiters
+    })
 }
 
 type Mutex = libc::pthread_mutex_t;
@@ -225,7 +262,7 @@ hooks! {
         acquire(lock, libc::pthread_mutex_trylock, real)
     }
     fn pthread_mutex_unlock(lock: usize) -> c_int {
-        unlock(lock, real)
+        unlock(lock, real, |&error| error == 0)
     }
     fn pthread_rwlock_rdlock(lock: *mut RwLock) -> c_int {
         acquire(lock, libc::pthread_rwlock_tryrdlock, real)
@@ -234,7 +271,7 @@ hooks! {
         acquire(lock, libc::pthread_rwlock_trywrlock, real)
     }
     fn pthread_rwlock_unlock(lock: usize) -> c_int {
-        unlock(lock, real)
+        unlock(lock, real, |&error| error == 0)
     }
     fn pthread_cond_wait(condvar: usize, lock: usize) -> c_int {
         wait(condvar, Waitable::NoLock, real)

@@ -20,6 +20,7 @@ fn main() {
         locks::only_the_profilers_locks,
         parked::every_wait,
         parked::short_waits,
+        parked::ping_pong,
     );
 }
 

@@ -1,6 +1,6 @@
 //! Waits for something other than a lock.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Barrier, Condvar, Mutex, Once, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -79,4 +79,52 @@ pub fn short_waits() {
     let threads = [(); 20].map(|()| thread::spawn(move || (0..1000).map(one_wait).sum()));
     let waited: [Duration; 20] = threads.map(|thread| thread.join().unwrap());
     truth("waited", waited.iter().sum::<Duration>().as_nanos());
+}
+
+/// Two threads on one core take 300,000 turns each, so that nearly every wait is a brief one.
+pub fn ping_pong() {
+    // SAFETY: a zeroed set is valid, and the calls only read and write it.
+    unsafe {
+        let mut cores = std::mem::zeroed();
+        libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
+        libc::sched_setaffinity(0, size_of_val(&cores), &cores);
+    }
+    let _guard = record();
+    let (turn, waits) = (&AtomicU32::new(0), &AtomicUsize::new(0));
+    let futex = |operation: i32, value: u32| {
+        // SAFETY: the word outlives the call, and there is no timeout.
+        unsafe { libc::syscall(libc::SYS_futex, turn.as_ptr(), operation, value, 0usize) };
+    };
+    let play = move |me: u32| {
+        let mut lock = RawTurnLock { futex: &futex, waits };
+        for _ in 0..300_000 {
+            lock.await_turn(turn, me);
+            pass_turn(turn, 1 - me, &futex);
+        }
+    };
+    thread::scope(|scope| [0, 1].map(|me| spawn(scope, "player", move || play(me))).map(|it| it.join().unwrap()));
+    truth("waits", waits.load(SeqCst));
+}
+
+/// Named so that its waits count as a lock's.
+struct RawTurnLock<'a> {
+    futex: &'a dyn Fn(i32, u32),
+    waits: &'a AtomicUsize,
+}
+
+impl RawTurnLock<'_> {
+    #[inline(never)]
+    fn await_turn(&mut self, turn: &AtomicU32, me: u32) {
+        while turn.load(SeqCst) != me {
+            (self.futex)(libc::FUTEX_WAIT, 1 - me);
+            self.waits.fetch_add(1, SeqCst);
+        }
+    }
+}
+
+#[inline(never)]
+fn pass_turn(turn: &AtomicU32, to: u32, futex: &dyn Fn(i32, u32)) {
+    turn.store(to, SeqCst);
+    futex(libc::FUTEX_WAKE, 1);
+    std::hint::black_box(());
 }
