@@ -43,7 +43,12 @@ fn assert_holder_is_blamed(kind_of_lock: &str) {
         assert!(idle < 0.01 * lock.total());
         // Each of the lock's own is one sample.
         let taken: f64 = lock.comment("samples taken").unwrap().parse().unwrap();
-        assert_near(&format!("{case}: samples"), taken, lock.view("contentions").total(), 0.0);
+        assert_near(
+            &format!("{case}: samples"),
+            taken,
+            lock.view("contentions").total(),
+            0.0,
+        );
     }
 }
 
@@ -69,13 +74,18 @@ fn a_parking_lot_rwlocks_writer_is_blamed() {
 
 #[test]
 fn the_holders_of_other_popular_locks_are_blamed() {
-    ["dashmap", "parking_lot_reentrant", "sharded"].into_iter().for_each(assert_holder_is_blamed);
+    ["dashmap", "parking_lot_reentrant", "sharded"]
+        .into_iter()
+        .for_each(assert_holder_is_blamed);
 }
 
 #[test]
 fn a_lock_api_lock_that_parks_through_std_counts_without_a_holder() {
     for build in BUILDS {
-        let run = scenario("contention", WAITS).arg("lock_api").build(build).run();
+        let run = scenario("contention", WAITS)
+            .arg("lock_api")
+            .build(build)
+            .run();
         let (lock, waited) = (profile(&run, "lock"), run.truth("waited"));
         assert_near("all", lock.total(), waited, 0.1);
         assert_near("nobody's", lock.cum("[no release seen]"), waited, 0.1);
@@ -212,6 +222,38 @@ fn one_line_says_why_waits_are_unseen() {
         assert_eq!(run.stderr.lines().count(), 1);
         assert!(run.stderr.contains(cause));
     }
+}
+
+#[test]
+fn the_summary_tells_unseen_waits_from_none() {
+    for (options, build, says) in [
+        (
+            "hooks=off",
+            Build::Release,
+            "Locks  no samples: hooks are off",
+        ),
+        (
+            "",
+            Build::Stripped,
+            "Locks  no samples: waits in code without symbols",
+        ),
+    ] {
+        let program = scenario("contention", &format!("{WAITS},{options}"));
+        assert!(
+            program
+                .arg("mutex")
+                .build(build)
+                .run()
+                .stderr
+                .contains(says)
+        );
+    }
+}
+
+#[test]
+fn an_empty_cpu_profile_says_how_little_was_used() {
+    let run = scenario("never_released", "cpu,hz=1,scope=thread").run();
+    assert!(run.stderr.contains("CPU  no samples: it used only "));
 }
 
 #[test]

@@ -57,7 +57,7 @@ kinds! {
                 scrape: Scrape::Interval, push_name: "process_cpu",
                 endpoints: &[endpoint("profile", "Where CPU time goes")],
                 headline: "{total} in {samples}",
-                when_empty: "no samples: it ran too briefly, or only waited",
+                when_empty: "no samples",
                 place_title: Some("called from"),
             }),
         }

@@ -114,7 +114,10 @@ pub enum Update<'a> {
     Drained,
     /// All up to now has been told, but for [`Coverage::open_waits`]. Precedes a report, a pause
     /// and a resumption. Always.
-    CaughtUp,
+    CaughtUp {
+        /// The CPU time that samples have accounted for, whatever covers them.
+        sampled_ns: i64,
+    },
     /// The subscription is about to be paused or resumed. Always.
     SetPaused(bool),
 }

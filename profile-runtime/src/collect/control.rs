@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
+use profiled_spec::Kind;
 
 use super::config::CollectorConfig;
 use super::demand::Demand;
@@ -33,16 +34,24 @@ pub fn get() -> MutexGuard<'static, Control> {
 }
 
 impl Control {
-    /// Follows the [`Control::retune`] for a new subscription. Returns what does not work for it.
-    pub fn check(&self, config: &CollectorConfig, demand: Demand) -> Vec<String> {
-        let mut warnings = Vec::from_iter(setup::reach_allocator(config, demand));
+    /// Follows the [`Control::retune`] for a new subscription. Notes what does not work for it.
+    pub fn check(
+        &self,
+        config: &CollectorConfig,
+        demand: Demand,
+        shortfalls: &mut setup::Shortfalls,
+    ) {
+        let setup::Shortfalls { warnings, blind } = shortfalls;
+        if let Some(warning) = setup::reach_allocator(config, demand) {
+            warnings.push(warning);
+            blind.push((Kind::Mem, "Rust's allocations can't be seen".into()));
+        }
         if let Some(Err(why)) = demand.hz.and(self.engine.as_ref()) {
             warnings.push(format!("can't sample the CPU: {why}"));
         }
         if self.workers.drain.is_none() || demand.wall_hz.is_some() && self.workers.wall.is_none() {
             warnings.push("can't start a thread, so samples may be lost".into());
         }
-        warnings
     }
 
     /// Follows any change to the dispatcher's subscribers.

@@ -34,7 +34,7 @@ pub use control::{count_allocations, forget_parents_state};
 pub use kinds::heap::HeapTotals;
 pub use kinds::trace::{TraceEvent, TraceSink};
 pub use setup::prepare;
-pub use snapshot::Snapshot;
+pub use snapshot::{NOTE, Snapshot};
 pub use stack::{Stack, TRUNCATED};
 pub use subscription::Subscription;
 pub use symbols::{frames, frames_of, names_of};

@@ -37,12 +37,20 @@ pub fn prepare() {
     capture::follow_loader();
 }
 
-/// Installs the hooks that `demand` needs and `config` allows, and adds a warning for each that is
+/// What a subscription has to do without.
+#[derive(Default)]
+pub struct Shortfalls {
+    pub warnings: Vec<String>,
+    /// The kinds that can see nothing, each with the reason.
+    pub blind: Vec<(Kind, String)>,
+}
+
+/// Installs the hooks that `demand` needs and `config` allows, and notes each that is
 /// missing. If it samples the CPU, says whether threads are seen as they start.
 pub fn install_hooks(
     config: &CollectorConfig,
     demand: Demand,
-    warnings: &mut Vec<String>,
+    shortfalls: &mut Shortfalls,
 ) -> Option<bool> {
     static HAS_WARNED_OF_THREADS: AtomicBool = AtomicBool::new(false);
     let why = if config.hooks {
@@ -53,7 +61,7 @@ pub fn install_hooks(
     let sees_starts =
         (demand.hz.is_some() && config.hooks).then(|| hooks::thread_start::install().is_ok());
     if sees_starts == Some(false) && !HAS_WARNED_OF_THREADS.swap(true, Relaxed) {
-        warnings.push(format!(
+        shortfalls.warnings.push(format!(
             "short-lived threads will show as [unsampled]: {why}"
         ));
     }
@@ -61,7 +69,12 @@ pub fn install_hooks(
         && !(config.hooks && hooks::waits::install().is_ok())
         && (config.has(Kind::Lock) || config.has(Kind::Block))
     {
-        warnings.push(format!("lock and block can see no waits: {why}"));
+        shortfalls
+            .warnings
+            .push(format!("lock and block can see no waits: {why}"));
+        shortfalls
+            .blind
+            .extend([Kind::Lock, Kind::Block].map(|it| (it, why.into())));
     }
     sees_starts
 }

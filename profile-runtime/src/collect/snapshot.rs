@@ -11,6 +11,9 @@ use super::profile;
 use super::rows::{Row, Rows};
 use crate::thread_state::own_work;
 
+/// Begins a comment that says why a profile lacks samples.
+pub const NOTE: &str = "note: ";
+
 /// Picks the rows of a kind that needs names to tell which count, and may add comments. Also gives
 /// the real samples that they rest on.
 pub(super) type Filter = for<'a> fn(&'a [Row], &mut Vec<String>) -> (Vec<&'a Row>, u64);
@@ -19,6 +22,8 @@ pub(super) type Filter = for<'a> fn(&'a [Row], &mut Vec<String>) -> (Vec<&'a Row
 pub struct Snapshot {
     pub(super) kinds: Vec<(Kind, Rows)>,
     pub(super) filters: Vec<(Kind, Filter)>,
+    /// Why a kind lacks samples, where that has been checked.
+    pub(super) notes: Vec<(Kind, String)>,
     pub(super) marks: Vec<MarkStats>,
     pub(super) memory: Vec<MemoryPoint>,
     /// How many samples the heap's peak rests on, if only a handful.
@@ -46,7 +51,8 @@ impl Snapshot {
             Period::Bytes => (("space", "bytes"), self.rate),
             Period::Event => (types[0], 1),
         };
-        let mut comments = Vec::new();
+        let notes = self.notes.iter().filter(|it| it.0 == kind);
+        let mut comments = Vec::from_iter(notes.map(|it| format!("{NOTE}{}", it.1)));
         comments.extend((self.lost != 0).then(|| format!("{SAMPLES_LOST}{}", self.lost)));
         comments.extend(
             self.engine

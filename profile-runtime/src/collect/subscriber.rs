@@ -100,7 +100,7 @@ impl Subscriber {
     }
 
     /// Brings all that passes with time up to now. The queue has just been drained.
-    pub fn catch_up(&mut self, mut open: Vec<Wait>) {
+    pub fn catch_up(&mut self, mut open: Vec<Wait>, sampled_ns: i64) {
         let (ticks, ns) = (clock::ticks(), clock::now_ns());
         let passed = ns - std::mem::replace(&mut self.period.counted_ns, ns);
         self.period.elapsed_ns += if self.coverage.paused { 0 } else { passed };
@@ -109,7 +109,7 @@ impl Subscriber {
         open.iter_mut()
             .for_each(|it| (it.start, it.end) = (it.start.max(opened), ticks));
         (self.coverage.caught_up, self.coverage.open_waits) = (ticks, open);
-        self.update(&Update::CaughtUp);
+        self.update(&Update::CaughtUp { sampled_ns });
     }
 
     /// Follows [`Subscriber::catch_up`].
@@ -129,6 +129,7 @@ impl Subscriber {
         let mut snapshot = Snapshot {
             kinds: Vec::new(),
             filters: Vec::new(),
+            notes: Vec::new(),
             marks: Vec::new(),
             memory: Vec::new(),
             few_peak_samples: None,

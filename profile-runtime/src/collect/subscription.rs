@@ -9,7 +9,7 @@ use profiled_spec::Kind;
 use super::config::{CollectorConfig, Scope};
 use super::demand::Demand;
 use super::dispatcher::{self, Dispatcher};
-use super::kinds::{heap::HeapTotals, threads, trace::Sink};
+use super::kinds::{cpu, heap::HeapTotals, threads, trace::Sink};
 use super::rows::Rows;
 use super::snapshot::Snapshot;
 use super::sources::waits;
@@ -30,6 +30,8 @@ pub struct Subscription {
     first_counts: [u64; 3],
     /// Every warning so far, and how many of them have been handed out.
     warnings: Mutex<(Vec<String>, usize)>,
+    /// The kinds that can see nothing, each with the reason.
+    blind: Vec<(Kind, String)>,
     alarms: Mutex<Vec<Alarm>>,
 }
 
@@ -46,7 +48,7 @@ impl Subscription {
         let mut control = control::get();
         setup::prepare();
         let mut subscriber = Subscriber::new(id, config.clone(), trace);
-        let (demand, mut warnings) = (subscriber.demand(), Vec::new());
+        let (demand, mut shortfalls) = (subscriber.demand(), setup::Shortfalls::default());
         if let Scope::During(gate) = config.scope {
             gate.cover_process();
             if demand.min_wait.is_some() {
@@ -54,10 +56,10 @@ impl Subscription {
             }
         }
         control.sees_thread_starts |=
-            setup::install_hooks(&config, demand, &mut warnings) == Some(true);
+            setup::install_hooks(&config, demand, &mut shortfalls) == Some(true);
         dispatcher::look_at_threads(true);
         let mut dispatcher = dispatcher::synced();
-        subscriber.catch_up(Vec::new());
+        subscriber.catch_up(Vec::new(), dispatcher.clocks.accounted_ns);
         subscriber.set_paused(false);
         if subscriber.heap().is_some() {
             subscriber.note_memory(clock::now_ns(), os::rss_bytes().unwrap_or(0), true);
@@ -65,14 +67,15 @@ impl Subscription {
         dispatcher.subscribers.0.push(subscriber);
         drop(dispatcher);
         control.retune();
-        warnings.extend(control.check(&config, demand));
+        control.check(&config, demand, &mut shortfalls);
         Ok(Self {
             id,
             engine: demand.hz.and(control.engine.clone()).and_then(Result::ok),
             config,
             demand,
             first_counts: heap::counts(),
-            warnings: Mutex::new((warnings, 0)),
+            warnings: Mutex::new((shortfalls.warnings, 0)),
+            blind: shortfalls.blind,
             alarms: Mutex::default(),
         })
     }
@@ -105,7 +108,11 @@ impl Subscription {
         let mut dispatcher = dispatcher::synced();
         // Those that have ended since are counted already.
         waits::retain_open(&mut open);
-        dispatcher.subscribers.get(self.id).catch_up(open);
+        let sampled_ns = dispatcher.clocks.accounted_ns;
+        dispatcher
+            .subscribers
+            .get(self.id)
+            .catch_up(open, sampled_ns);
         dispatcher
     }
 
@@ -150,6 +157,10 @@ impl Subscription {
             ..dispatcher.subscribers.get(self.id).snapshot(cut)
         };
         drop(dispatcher);
+        snapshot.notes.extend_from_slice(&self.blind);
+        snapshot
+            .notes
+            .extend(snapshot.rows(Kind::Cpu).and_then(cpu::skipped_threads_note));
         if self.config.has(Kind::Threads) {
             snapshot.kinds.push((Kind::Threads, self.dump_threads()));
         }

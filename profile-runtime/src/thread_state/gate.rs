@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
 use super::local::Local;
 use super::record::Record;
+use crate::sys::clock;
 
 /// A set of gates, one bit each.
 pub type Gates = u128;
@@ -23,12 +24,20 @@ pub struct Gate {
     lanes: [Lane; LANES],
     /// The ticks at which it last opened; 0 while nobody wants to know.
     opened: AtomicU64,
+    /// The ticks from which a pass reads the process's CPU clock; 0 while nobody wants to know.
+    cpu_due: AtomicU64,
+    /// That clock's last reading, and what it has gained while the gate was open.
+    cpu_read: AtomicU64,
+    cpu_ns: AtomicU64,
 }
 
 static GATES: [Gate; LIMIT] = [const {
     Gate {
         lanes: [const { Lane(AtomicU32::new(0)) }; LANES],
         opened: AtomicU64::new(0),
+        cpu_due: AtomicU64::new(0),
+        cpu_read: AtomicU64::new(0),
+        cpu_ns: AtomicU64::new(0),
     }
 }; LIMIT];
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
@@ -37,7 +46,10 @@ static PROCESS_WIDE: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 /// Holds a gate open.
 #[must_use]
-pub struct Pass(&'static Lane);
+pub struct Pass {
+    gate: &'static Gate,
+    lane: &'static Lane,
+}
 
 /// Holds the thread inside a gate.
 #[must_use]
@@ -69,7 +81,7 @@ impl Gate {
 
     /// From now on, it notes when it opens.
     pub fn keep_time(&self) {
-        self.opened.store(crate::sys::clock::ticks(), Relaxed);
+        self.opened.store(clock::ticks(), Relaxed);
     }
 
     #[inline]
@@ -77,14 +89,37 @@ impl Gate {
         self.opened.load(Relaxed)
     }
 
+    /// The process's CPU time while the gate was open, since this was first called.
+    ///
+    /// Passes read the clock at most every 2 ms, and all that it has gained goes to the state that
+    /// the gate was then in. That is exact for long calls, and unbiased for short ones.
+    #[cold]
+    pub fn cpu_ns(&self) -> u64 {
+        let due = clock::ticks() + clock::to_ticks(std::time::Duration::from_millis(2));
+        self.cpu_due.store(due, Relaxed);
+        let now = clock::process_cpu_ns();
+        let gained = now.saturating_sub(self.cpu_read.fetch_max(now, Relaxed));
+        let gained = if self.is_open() { gained } else { 0 };
+        self.cpu_ns.fetch_add(gained, Relaxed) + gained
+    }
+
+    #[inline]
+    fn read_cpu_if_due(&self) {
+        let due = self.cpu_due.load(Relaxed);
+        if due != 0 && clock::ticks() >= due {
+            self.cpu_ns();
+        }
+    }
+
     #[inline]
     pub fn pass(&'static self) -> Pass {
+        self.read_cpu_if_due();
         if self.opened() != 0 && !self.is_open() {
             self.keep_time();
         }
         let lane = &self.lanes[Local::get().tid() as usize % LANES];
         lane.0.fetch_add(1, SeqCst);
-        Pass(lane)
+        Pass { gate: self, lane }
     }
 
     pub fn is_open(&self) -> bool {
@@ -107,7 +142,8 @@ impl Gate {
 impl Drop for Pass {
     #[inline]
     fn drop(&mut self) {
-        self.0.0.fetch_sub(1, SeqCst);
+        self.gate.read_cpu_if_due();
+        self.lane.0.fetch_sub(1, SeqCst);
     }
 }
 

@@ -18,6 +18,9 @@ use crate::sys::{in_forked_child, modules, os};
 /// Called on a thread that exits, while it still has its record.
 pub static ON_EXIT: OnceLock<fn(&Local)> = OnceLock::new();
 
+/// Called on a thread that has just got its record.
+pub static ON_RECORD: OnceLock<fn(&Local)> = OnceLock::new();
+
 struct Records {
     /// By thread.
     live: FxHashMap<u32, &'static Record>,
@@ -56,6 +59,7 @@ impl Local {
             records.live.insert(self.tid(), record);
             drop(records);
             tidy_up_at_exit();
+            ON_RECORD.get().inspect(|it| it(self));
         }
         self.record.set(record);
         record

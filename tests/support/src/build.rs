@@ -94,7 +94,12 @@ pub(crate) fn binary(name: &str, build: Build, features: &str) -> PathBuf {
 fn compile(name: &str, build: Build, features: &str, programs: &Path) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(root());
-    cargo.args(["rustc", "--quiet", "--package", "programs", "--bin", name]);
+    cargo.args(["rustc", "--quiet", "--package", "programs"]);
+    // `libNAME.so` is an example that is built as a library.
+    let library = name
+        .strip_prefix("lib")
+        .and_then(|it| it.strip_suffix(".so"));
+    cargo.args(library.map_or(["--bin", name], |it| ["--example", it]));
     cargo.args(["--no-default-features", "--features", features]);
     let directory = if build == Build::Debug {
         target().join("debug")
@@ -111,5 +116,7 @@ fn compile(name: &str, build: Build, features: &str, programs: &Path) -> PathBuf
     let output = cargo.arg("--").args(build.flags()).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "`{name}` doesn't build:\n{errors}");
-    directory.join(name)
+    directory
+        .join(library.map_or("", |_| "examples"))
+        .join(name)
 }

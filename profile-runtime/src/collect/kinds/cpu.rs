@@ -32,10 +32,21 @@ struct LooseEnds {
 pub struct Cpu {
     table: Table,
     loose_ends: FxHashMap<u64, LooseEnds>,
-    /// CPU time of the process, and of our threads, that this period has to explain.
-    used: [i64; 2],
-    /// Those two clocks when `used` was last brought up to date.
-    read: [u64; 2],
+    /// What this period has to explain.
+    used: Times,
+    /// The clocks when `used` was last brought up to date.
+    read: Times,
+}
+
+/// CPU times, in nanoseconds.
+#[derive(Clone, Copy, Default)]
+struct Times {
+    /// Of what the scope covers, our threads left out if that is the process.
+    scope: i64,
+    /// Of our threads.
+    own: i64,
+    /// Of the process, less ours and all that samples account for.
+    unexplained: i64,
 }
 
 impl Cpu {
@@ -60,17 +71,33 @@ impl Cpu {
         ends
     }
 
-    /// Reads the process's clocks. What they gained is this subscription's to explain if `counts`.
-    fn read_clocks(&mut self, counts: bool) {
-        let now = [clock::process_cpu_ns(), own_threads_cpu_ns()];
-        for ((used, read), now) in self.used.iter_mut().zip(&mut self.read).zip(now) {
-            let gained = now as i64 - std::mem::replace(read, now) as i64;
-            *used += if counts { gained } else { 0 };
+    fn read_clocks(&mut self, coverage: &Coverage, sampled_ns: i64) {
+        let own = own_threads_cpu_ns() as i64;
+        let program = clock::process_cpu_ns() as i64 - own;
+        let scope = match coverage.config.scope {
+            Scope::Process => program,
+            Scope::Thread(tid) => clock::thread_cpu_ns(tid).map_or(self.read.scope, |it| it as i64),
+            Scope::During(gate) => gate.cpu_ns() as i64,
+            Scope::Within(_) => 0,
+        };
+        let unexplained = program - sampled_ns;
+        let before = std::mem::replace(
+            &mut self.read,
+            Times {
+                scope,
+                own,
+                unexplained,
+            },
+        );
+        if !coverage.paused {
+            self.used.scope += scope - before.scope;
+            self.used.own += own - before.own;
+            self.used.unexplained += unexplained - before.unexplained;
         }
     }
 
     /// The profile so far, and what is left of `used`. Less than a sample's worth is not shown.
-    fn settle(&self, period_ns: u64, whole_process: bool) -> (Rows, [i64; 2]) {
+    fn settle(&self, period_ns: u64, whole_process: bool) -> (Table, Times) {
         let (mut table, mut orphaned) = (self.table.clone(), 0);
         for ends in self.loose_ends.values() {
             let samples: u64 = ends.first_samples.values().sum();
@@ -97,31 +124,16 @@ impl Cpu {
             }
             if shown { 0 } else { ns }
         };
-        let [process, own] = self.used;
-        let own_left = show(PROFILER, own);
-        let unsampled = show(
-            UNSAMPLED,
-            if whole_process {
-                process - own - sampled
-            } else {
-                orphaned
-            },
-        );
-        (table.into_rows(), [unsampled + own_left, own_left])
-    }
-
-    /// With `cut`, the next period begins. It inherits the balance: a sample can arrive after the
-    /// period whose time it stands for.
-    fn rows(&mut self, period_ns: u64, whole_process: bool, cut: bool) -> Rows {
-        let (rows, used) = self.settle(period_ns, whole_process);
-        if cut {
-            *self = Self {
-                used,
-                read: self.read,
-                ..Self::default()
-            };
+        let mut left = Times::default();
+        if whole_process {
+            left.own = show(PROFILER, self.used.own);
+            left.scope = show(UNSAMPLED, self.used.scope - sampled);
+        } else {
+            // Samples fall inside a scope or outside by chance, so it lacks no more than the process.
+            let missing = (self.used.scope - sampled - orphaned).min(self.used.unexplained);
+            show(UNSAMPLED, orphaned + missing.max(0));
         }
-        rows
+        (table, left)
     }
 }
 
@@ -149,18 +161,43 @@ impl Aggregator for Cpu {
                 self.sample(stack, Weight { ns, ..weight }, count);
             }
             Update::CpuBalance(balance) => _ = self.add_loose_end(balance.spawn_site, balance.ns),
-            Update::CaughtUp => {
-                self.read_clocks(
-                    !coverage.paused && matches!(coverage.config.scope, Scope::Process),
-                );
-            }
+            Update::CaughtUp { sampled_ns } => self.read_clocks(coverage, sampled_ns),
             _ => {}
         }
     }
 
     fn report(&mut self, coverage: &Coverage, cut: bool, snapshot: &mut Snapshot) {
         let whole_process = matches!(coverage.config.scope, Scope::Process);
-        let rows = self.rows(coverage.config.period_ns(), whole_process, cut);
+        let (table, used) = self.settle(coverage.config.period_ns(), whole_process);
+        let rows = table.into_rows();
+        if rows.rows.is_empty() && !matches!(coverage.config.scope, Scope::Within(_)) {
+            let time = profiled_format::units::duration(self.used.scope.max(0) as u64);
+            snapshot
+                .notes
+                .push((Kind::Cpu, format!("it used only {time} of CPU time")));
+        }
         snapshot.kinds.push((Kind::Cpu, rows));
+        if cut {
+            // The next period inherits the balance: a sample can arrive after the period whose
+            // time it stands for.
+            *self = Self {
+                used,
+                read: self.read,
+                ..Self::default()
+            };
+        }
     }
+}
+
+/// Why time is unsampled, if some is and the sampler leaves out threads.
+pub fn skipped_threads_note(rows: &Rows) -> Option<(Kind, String)> {
+    rows.rows
+        .iter()
+        .rfind(|it| it.stack.head.root == Some(UNSAMPLED))?;
+    let threads = Some(crate::capture::cpu::skipped_threads()).filter(|&it| it != 0)?;
+    let note = format!(
+        "in a loaded library, a thread that is older than the recording is sampled once it has run \
+         a marked function; {threads} had not"
+    );
+    Some((Kind::Cpu, note))
 }

@@ -11,7 +11,11 @@ use crate::collect::rows::{Detail, Row, Table};
 use crate::collect::sources::waits::Wait;
 use crate::collect::stack::Stack;
 use crate::collect::symbols::Names;
-use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
+use crate::collect::{
+    config::CollectorConfig,
+    demand::Demand,
+    snapshot::{NOTE, Snapshot},
+};
 use crate::sys::clock;
 
 /// How many of a waiter's innermost frames it takes to reach the lock's own, in a debug build.
@@ -124,7 +128,7 @@ fn of_locks<'a>(rows: &'a [Row], comments: &mut Vec<String>) -> (Vec<&'a Row>, u
     if nameless {
         static SAID: std::sync::Once = std::sync::Once::new();
         SAID.call_once(|| crate::say::warn(format_args!("{NAMELESS}")));
-        comments.push(NAMELESS.into());
+        comments.push(format!("{NOTE}waits in code without symbols are left out"));
     }
     let samples = rows.iter().map(|it| it.values[2] as u64).sum();
     (rows, samples)

@@ -1,7 +1,7 @@
 //! One file for each kind that is collected, behind [`Aggregator`].
 
 mod block;
-mod cpu;
+pub mod cpu;
 pub mod heap;
 mod lock;
 pub mod threads;

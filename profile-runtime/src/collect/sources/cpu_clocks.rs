@@ -34,11 +34,15 @@ struct Thread {
 
 /// The threads being sampled.
 #[derive(Default)]
-pub struct Clocks(FxHashMap<u32, Thread>);
+pub struct Clocks {
+    threads: FxHashMap<u32, Thread>,
+    /// All the CPU time that they have been found to use.
+    pub accounted_ns: i64,
+}
 
 impl Clocks {
     pub fn arm(&mut self, tid: u32, cpu_ns: u64, spawn_site: u64) {
-        self.0.insert(
+        self.threads.insert(
             tid,
             Thread {
                 accounted: cpu_ns,
@@ -57,10 +61,10 @@ impl Clocks {
         engine: Engine,
         latest: (u64, Arc<Stack>),
     ) -> Weight {
-        if !self.0.contains_key(&tid) {
+        if !self.threads.contains_key(&tid) {
             self.arm(tid, cpu_ns.saturating_sub(period_ns), 0);
         }
-        let thread = self.0.get_mut(&tid).expect("it was just armed");
+        let thread = self.threads.get_mut(&tid).expect("it was just armed");
         thread.latest = Some(latest);
         let owed = cpu_ns as i64 - thread.accounted as i64;
         let weight = match engine {
@@ -83,20 +87,23 @@ impl Clocks {
             }
         };
         thread.accounted += weight.ns;
+        self.accounted_ns += weight.ns as i64;
         weight
     }
 
     pub fn exit(&mut self, tid: u32, cpu_ns: u64) -> Option<Balance> {
-        let thread = self.0.remove(&tid).filter(|it| it.spawn_site != 0)?;
+        let thread = self.threads.remove(&tid).filter(|it| it.spawn_site != 0)?;
+        let ns = cpu_ns as i64 - thread.accounted as i64;
+        self.accounted_ns += ns;
         Some(Balance {
-            ns: cpu_ns as i64 - thread.accounted as i64,
+            ns,
             spawn_site: thread.spawn_site,
         })
     }
 
     /// The thread's latest stack, if it was sampled after `ticks`.
     pub fn stack_since(&self, tid: u32, ticks: u64) -> Option<Arc<Stack>> {
-        self.0
+        self.threads
             .get(&tid)?
             .latest
             .as_ref()

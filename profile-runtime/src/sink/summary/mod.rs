@@ -79,7 +79,7 @@ impl Summary<'_> {
     fn findings(&self, page: &mut Page, results: &Results) {
         let snapshot = results.snapshot();
         for (kind, profile) in results.profiles() {
-            sections::totals(page, kind, profile, snapshot.samples(kind));
+            sections::totals(page, kind, profile);
             if self.plan.symbols {
                 let of_leaks = self.plan.outputs.iter().any(|it| it.live);
                 tables::of(page, kind, profile, of_leaks);
@@ -95,11 +95,20 @@ impl Summary<'_> {
         }
         if snapshot.lost() > 0 {
             let lost = plural(snapshot.lost(), "sample");
+            let remedies = [("hz", "lower"), ("rate", "raise"), ("min_wait", "raise")];
+            let acts = |option| {
+                self.plan
+                    .outputs
+                    .iter()
+                    .any(|it| it.kind.info().options.contains(&option))
+            };
+            let remedies = remedies.into_iter().filter(|it| acts(it.0));
+            let advice =
+                Vec::from_iter(remedies.map(|(option, verb)| format!("{verb} `{option}`")));
+            let cause = "taken faster than they could be stored";
             page.heading(
                 "Lost",
-                &format!(
-                    "{lost}, taken faster than they could be stored; lower `hz`, or raise `rate`"
-                ),
+                &format!("{lost}, {cause}; {}", advice.join(", or ")),
             );
         }
     }

@@ -4,6 +4,7 @@ use profiled_format::{MarkStats, Profile, SAMPLES_AT_PEAK, marks, units};
 use profiled_spec::{Kind, SampleType};
 
 use super::page::{Page, plural};
+use crate::collect::NOTE;
 use crate::sink::trace::Finished;
 
 const MAX_MARKS: usize = 20;
@@ -11,12 +12,25 @@ const MAX_MARKS: usize = 20;
 const FEW_SAMPLES: u64 = 100;
 
 /// The heading of one profile's section.
-pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u64) {
+pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile) {
     let Some(info) = &kind.info().profile else {
         return;
     };
     let total = |of: SampleType| profile.total(index(profile, of.name)).max(0);
     let amount = |of: SampleType| units::format(total(of), of.unit);
+    let samples = profile.samples_taken().unwrap_or(0);
+    let notes = Vec::from_iter(
+        profile
+            .comments
+            .iter()
+            .filter_map(|it| it.strip_prefix(NOTE)),
+    );
+    if profile.samples.is_empty() && !notes.is_empty() {
+        return page.heading(
+            kind.info().title,
+            &format!("no samples: {}", notes.join("; ")),
+        );
+    }
     let taken = plural(samples, "sample");
     let headline = (info.headline.replace("{samples}", &taken))
         .replace("{total}", &amount(info.default_type))
@@ -25,7 +39,9 @@ pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u6
             &plural(total(SampleType::CONTENTIONS) as u64, "wait"),
         );
     let totals = match kind {
+        Kind::Mem if profile.samples.is_empty() && profile.period == 1 => "no allocations".into(),
         _ if profile.samples.is_empty() => info.when_empty.into(),
+        Kind::Cpu if samples == 0 => format!("{}, with no samples", amount(info.default_type)),
         Kind::Cpu if samples < FEW_SAMPLES => format!("{headline}, so shares are rough"),
         Kind::Mem => {
             let [peak, live] = [SampleType::PEAK_SPACE, SampleType::INUSE_SPACE].map(amount);
@@ -39,6 +55,7 @@ pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile, samples: u6
         _ => headline,
     };
     page.heading(kind.info().title, &totals);
+    notes.iter().for_each(|note| page.line(note, true));
 }
 
 pub(super) fn time(page: &mut Page, all: &[MarkStats]) {

@@ -17,7 +17,7 @@ use crate::lock;
 use crate::sys::{clock, loader, os};
 use crate::thread_state::counters::Progress;
 use crate::thread_state::local::Local;
-use crate::thread_state::{own_threads, program_threads};
+use crate::thread_state::{ON_RECORD, own_threads, program_threads, record_of};
 use perf::PerfEvent;
 use signal::Purpose;
 pub use signal::is_our_signal;
@@ -120,7 +120,8 @@ impl Sampler {
         });
         let leaving = std::mem::take(&mut self.leaving);
         for &tid in live.difference(&leaving) {
-            if self.finds_threads && !self.threads.contains_key(&tid) {
+            let has_record = || record_of(tid).tid.get() != 0;
+            if (self.finds_threads || has_record()) && !self.threads.contains_key(&tid) {
                 _ = self.adopt(tid);
             }
         }
@@ -133,6 +134,9 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
     let period = Duration::from_secs(1) / hz.max(1);
     let uses_perf = period < os::kernel_tick() * 9 / 10 && perf::is_usable();
     let finds_threads = !loader::we_are_in_a_library();
+    if !finds_threads {
+        ON_RECORD.get_or_init(|| adopt_caller);
+    }
 
     let mut sampler = lock(&SAMPLER);
     let threads = FxHashMap::default();
@@ -163,6 +167,26 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
     } else {
         "CPU timers"
     })
+}
+
+fn adopt_caller(local: &Local) {
+    if let Some(sampler) = &mut *lock(&SAMPLER)
+        && !sampler.threads.contains_key(&local.tid())
+        && !own_threads::is_own_thread(local.tid())
+    {
+        _ = sampler.adopt(local.tid());
+    }
+}
+
+/// How many threads go unsampled because we are in a library and they have run none of our code.
+pub fn skipped_threads() -> usize {
+    let sampler = lock(&SAMPLER);
+    let Some(sampler) = sampler.as_ref().filter(|it| !it.finds_threads) else {
+        return 0;
+    };
+    let is_skipped =
+        |tid: &u32| !sampler.threads.contains_key(tid) && !sampler.leaving.contains(tid);
+    program_threads().into_iter().filter(is_skipped).count()
 }
 
 pub fn stop() {

@@ -157,6 +157,11 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
     Ok("the pprof crate")
 }
 
+/// This sampler leaves out no thread on purpose.
+pub fn skipped_threads() -> usize {
+    0
+}
+
 pub fn stop() {
     SAMPLING.store(false, SeqCst);
     *lock(&WORKER) = None;

@@ -118,6 +118,11 @@ pub fn start(hz: u32) -> io::Result<&'static str> {
     Ok("a thread that suspends the others")
 }
 
+/// This sampler leaves out no thread on purpose.
+pub fn skipped_threads() -> usize {
+    0
+}
+
 pub fn stop() {
     *lock(&WORKER) = None;
 }

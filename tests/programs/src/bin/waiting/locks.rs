@@ -54,11 +54,15 @@ pub fn contention() {
         }
         "dashmap" => {
             let map = dashmap::DashMap::<u8, ()>::from_iter([(1, ())]);
-            contend(&|work| holding(map.get_mut(&1), work), &|work| holding(map.get(&1), work));
+            contend(&|work| holding(map.get_mut(&1), work), &|work| {
+                holding(map.get(&1), work)
+            });
         }
         "sharded" => {
             let lock = crossbeam_utils::sync::ShardedLock::new(());
-            contend(&|work| holding(lock.write(), work), &|work| holding(lock.read(), work));
+            contend(&|work| holding(lock.write(), work), &|work| {
+                holding(lock.read(), work)
+            });
         }
         "lock_api" => {
             let lock = lock_api::Mutex::<RawNappingMutex, ()>::new(());
@@ -175,7 +179,7 @@ pub fn never_released() {
 pub fn only_the_profilers_locks() {
     #[profiled::profiled]
     fn marked(round: u32) {
-        profiled::label!("round" = round.to_string());
+        profiled::label!("round", round);
         black_box(vec![1u8; 10_000]);
     }
     #[profiled::profiled(cpu, time, files = false, quiet)]

@@ -96,13 +96,20 @@ pub fn ping_pong() {
         unsafe { libc::syscall(libc::SYS_futex, turn.as_ptr(), operation, value, 0usize) };
     };
     let play = move |me: u32| {
-        let mut lock = RawTurnLock { futex: &futex, waits };
+        let mut lock = RawTurnLock {
+            futex: &futex,
+            waits,
+        };
         for _ in 0..300_000 {
             lock.await_turn(turn, me);
             pass_turn(turn, 1 - me, &futex);
         }
     };
-    thread::scope(|scope| [0, 1].map(|me| spawn(scope, "player", move || play(me))).map(|it| it.join().unwrap()));
+    thread::scope(|scope| {
+        [0, 1]
+            .map(|me| spawn(scope, "player", move || play(me)))
+            .map(|it| it.join().unwrap())
+    });
     truth("waits", waits.load(SeqCst));
 }
 
