@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use profiled_spec::{Kind, Plan};
 
 use super::calls::Calls;
-use super::outlets::Outlets;
 use super::running::{Next, Outcome, Running};
+use super::sinks::Sinks;
 use crate::error::Errors;
 use crate::sink::file::{Stage, shown};
 use crate::sink::web;
@@ -61,10 +61,10 @@ impl Live {
     }
 
     /// Starts collecting.
-    pub(super) fn run(&self, outlets: Outlets) -> Result<(), Error> {
-        let mut running = Running::start(self.plan.clone(), outlets, self.calls, &self.errors)?;
+    pub(super) fn run(&self, sinks: Sinks) -> Result<(), Error> {
+        let mut running = Running::start(self.plan.clone(), sinks, self.calls, &self.errors)?;
         self.needs_writer.store(running.needs_writer(), Relaxed);
-        let server = running.outlets.server.take();
+        let server = running.sinks.server.take();
         server.as_ref().map(|it| self.address.set(it.address()));
         *self.server.lock() = server;
         self.state.lock().running = Some(running);
@@ -92,13 +92,13 @@ impl Live {
             }
         }
         if !self.ending.load(Relaxed) {
-            let outlets = Outlets::claim(
+            let sinks = Sinks::claim(
                 &plan,
                 self.calls.and_then(Calls::owner),
                 false,
                 &self.errors,
             );
-            _ = outlets
+            _ = sinks
                 .and_then(|it| self.run(it))
                 .map_err(|it| self.errors.report(it));
         }

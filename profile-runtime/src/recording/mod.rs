@@ -1,6 +1,6 @@
 //! Recordings, from a checked plan to the end of their files.
 //!
-//! A [`running::Running`] recording owns a subscription and its [`Outlets`], and steps through a schedule. It is
+//! A [`running::Running`] recording owns a subscription and its [`Sinks`], and steps through a schedule. It is
 //! shared as a [`Live`] between its guard and the one [`writer`] thread.
 
 mod allowance;
@@ -10,10 +10,10 @@ mod daemon;
 mod limit;
 mod live;
 mod memstats;
-mod outlets;
 mod process;
 mod running;
 mod schedule;
+mod sinks;
 mod writer;
 
 use std::sync::Arc;
@@ -23,8 +23,8 @@ use profiled_spec::{Kind, Plan};
 
 pub(crate) use calls::{Active, Calls};
 pub(crate) use live::Live;
-use outlets::Outlets;
 pub(crate) use running::Outcome;
+use sinks::Sinks;
 
 use crate::capture::{self, exit};
 use crate::error::Errors;
@@ -69,12 +69,12 @@ fn start_all(
     let mut claimed = Vec::new();
     for plan in plans {
         let errors = Errors::default();
-        let outlets = Outlets::claim(&plan, calls.and_then(Calls::owner), strict, &errors)?;
-        claimed.push((plan, outlets, errors));
+        let sinks = Sinks::claim(&plan, calls.and_then(Calls::owner), strict, &errors)?;
+        claimed.push((plan, sinks, errors));
     }
     let mut started = Vec::new();
-    for (plan, outlets, errors) in claimed {
-        match launch(&plan, outlets, calls, errors) {
+    for (plan, sinks, errors) in claimed {
+        match launch(&plan, sinks, calls, errors) {
             Ok(live) => started.push(live),
             Err(error) if strict => {
                 started.iter().for_each(|live| drop(finish(live)));
@@ -95,7 +95,7 @@ pub(crate) fn finish(live: &Arc<Live>) -> Outcome {
 
 fn launch(
     plan: &Plan,
-    outlets: Outlets,
+    sinks: Sinks,
     calls: Option<&'static Calls>,
     errors: Errors,
 ) -> Result<Arc<Live>, Error> {
@@ -106,7 +106,7 @@ fn launch(
         errors.report(Error::new(format_args!("`signal={name}` is off: {why}")));
     }
     let live = Arc::new(Live::new(plan, calls, errors));
-    live.run(outlets)?;
+    live.run(sinks)?;
     writer::add(&live);
     Ok(live)
 }

@@ -1,4 +1,4 @@
-//! One recording while it runs: takes each step of its schedule, from its subscription to its outlets.
+//! One recording while it runs: takes each step of its schedule, from its subscription to its sinks.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -9,8 +9,8 @@ use profiled_spec::{Kind, OnLimit, Plan};
 use super::allowance::Allowance;
 use super::calls::Calls;
 use super::limit::Limit;
-use super::outlets::{Closed, Outlets};
 use super::schedule::{Schedule, Step};
+use super::sinks::{Closed, Sinks};
 use crate::collect::{CollectorConfig, Subscription};
 use crate::error::Errors;
 use crate::sink::file::{Stage, Written, shown};
@@ -24,7 +24,7 @@ pub(super) struct Running {
     plan: Plan,
     /// `None` once the recording has ended, or if it is only a server.
     subscription: Option<Subscription>,
-    pub outlets: Outlets,
+    pub sinks: Sinks,
     schedule: Schedule,
     started: Instant,
     /// The calls of the function that owns the recording.
@@ -65,11 +65,11 @@ pub(crate) struct Outcome {
 impl Running {
     pub(super) fn start(
         plan: Plan,
-        mut outlets: Outlets,
+        mut sinks: Sinks,
         calls: Option<&'static Calls>,
         errors: &Errors,
     ) -> Result<Self, Error> {
-        let sink = outlets.open(&plan);
+        let sink = sinks.open(&plan);
         let mut kinds = plan.kinds();
         kinds.retain(|&kind| kind.takes_path() && (kind != Kind::Trace || sink.is_some()));
         let mut config = CollectorConfig::new(&plan, kinds.iter().copied());
@@ -86,13 +86,13 @@ impl Running {
             .zip(subscription.as_ref())
             .map(|(limit, subscription)| Limit::watch(limit, subscription));
         let mut running = Self {
-            schedule: Schedule::new(&plan, outlets.has_regular_files()),
+            schedule: Schedule::new(&plan, sinks.has_regular_files()),
             limit: limit.and_then(|limit| limit.map_err(|error| errors.report(error)).ok()),
             started: Instant::now(),
             in_period: plan.delay.is_zero(),
             plan,
             subscription,
-            outlets,
+            sinks,
             calls,
             periods: 0,
             named: Allowance::new(Duration::from_millis(250), 100),
@@ -114,7 +114,7 @@ impl Running {
     /// Whether there is any work for the writer, now or at the end of the process.
     pub(super) fn needs_writer(&self) -> bool {
         self.subscription.is_some()
-            && (self.outlets.has_any() || !self.plan.quiet || self.schedule.next().is_some())
+            && (self.sinks.has_any() || !self.plan.quiet || self.schedule.next().is_some())
     }
 
     /// Takes one step, if any is due.
@@ -126,7 +126,7 @@ impl Running {
             Some(Step::Begin) => self.begin(),
             Some(Step::Turn) => {
                 self.end_period(false);
-                self.outlets.begin_period();
+                self.sinks.begin_period();
                 (self.last, self.in_period) = (None, true);
             }
             Some(Step::Pause) => self.end_period(true),
@@ -152,11 +152,11 @@ impl Running {
 
     /// Writes every file with what there is so far, and gives their paths.
     pub(super) fn flush(&mut self, stage: Stage) -> Result<Vec<PathBuf>, Error> {
-        self.outlets.take_failure();
+        self.sinks.take_failure();
         let paths = self
             .so_far()
-            .map(|results| self.outlets.flush(&results, stage));
-        self.outlets
+            .map(|results| self.sinks.flush(&results, stage));
+        self.sinks
             .take_failure()
             .map_or(Ok(paths.unwrap_or_default()), Err)
     }
@@ -165,26 +165,26 @@ impl Running {
     pub(super) fn save_addresses(&mut self) {
         if let Some(mut results) = self.so_far() {
             results.set_symbols(false);
-            self.outlets.checkpoint(&results);
+            self.sinks.checkpoint(&results);
         }
     }
 
     /// Stops collecting, completes the files and prints the summary.
     pub(super) fn end(mut self, died: bool) -> Outcome {
         self.limit = None;
-        self.outlets.take_failure();
+        self.sinks.take_failure();
         if self.in_period {
             self.write_memstats();
             self.cut();
         }
         let is_server = self.subscription.take().is_none();
         let closed = self
-            .outlets
+            .sinks
             .end_period(self.last.as_ref().filter(|_| self.in_period));
         if self.in_period || self.periods == 0 {
             self.closed = closed;
         }
-        self.outlets.end(&mut self.closed, died);
+        self.sinks.end(&mut self.closed, died);
         if !self.plan.quiet && !is_server {
             let summary = Summary {
                 plan: &self.plan,
@@ -204,12 +204,12 @@ impl Running {
                 .trace
                 .map(|trace| trace.bytes)
                 .unwrap_or_default(),
-            failure: self.outlets.take_failure(),
+            failure: self.sinks.take_failure(),
         }
     }
 
     fn begin(&mut self) {
-        self.outlets.begin_period();
+        self.sinks.begin_period();
         if let Some(subscription) = &self.subscription {
             // So that the profile's time is that of this period, not of the pause before it.
             drop(subscription.cut());
@@ -225,7 +225,7 @@ impl Running {
         self.write_memstats();
         self.cut();
         self.in_period = false;
-        self.closed = self.outlets.end_period(self.last.as_ref());
+        self.closed = self.sinks.end_period(self.last.as_ref());
     }
 
     fn cut(&mut self) {
@@ -263,7 +263,7 @@ impl Running {
         };
         if completed.is_none() && (!affordable || !self.has_named) {
             results.set_symbols(false);
-            self.outlets.checkpoint(&results);
+            self.sinks.checkpoint(&results);
         }
         self.bare.spend(cpu_time().saturating_sub(began));
         if !affordable {
@@ -272,10 +272,10 @@ impl Running {
         let began = cpu_time();
         results.set_symbols(self.plan.symbols);
         match completed {
-            Some(calls) => drop(self.outlets.flush(&results, calls.stage())),
+            Some(calls) => drop(self.sinks.flush(&results, calls.stage())),
             None => {
-                self.outlets.checkpoint(&results);
-                self.outlets.checkpoint_traces();
+                self.sinks.checkpoint(&results);
+                self.sinks.checkpoint_traces();
             }
         }
         // The first lookup of names is not counted: the final write would have to make one anyway.
@@ -296,7 +296,7 @@ impl Running {
         // Names take memory, and there may be none left.
         for symbols in [false, self.plan.symbols] {
             results.set_symbols(symbols);
-            paths = self.outlets.write_limit(&results);
+            paths = self.sinks.write_limit(&results);
         }
         let mut message = format!("{what} passed mem_limit ({})", units::bytes(limit.bytes));
         message.extend(paths.iter().map(|path| format!("; wrote {}", shown(path))));
@@ -310,7 +310,7 @@ impl Running {
 
     fn write_memstats(&mut self) {
         if let Some(subscription) = &self.subscription {
-            self.outlets.write_memstats(&|| subscription.heap());
+            self.sinks.write_memstats(&|| subscription.heap());
         }
     }
 

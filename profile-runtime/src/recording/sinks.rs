@@ -15,9 +15,9 @@ use crate::sink::results::Results;
 use crate::sink::trace::{self, Finished, Stream};
 use crate::sink::web;
 
-pub(super) struct Outlets {
+pub(super) struct Sinks {
     errors: Errors,
-    /// The first failure since [`Outlets::take_failure`], even if it has been reported before.
+    /// The first failure since [`Sinks::take_failure`], even if it has been reported before.
     failure: Option<Error>,
     files: Vec<FileSink>,
     memstats: Vec<Memstats>,
@@ -42,7 +42,7 @@ pub(super) struct Closed {
     pub trace: Option<Finished>,
 }
 
-impl Outlets {
+impl Sinks {
     /// Claims files and ports. With `strict` one that fails is an error; without, it is left out.
     pub(super) fn claim(
         plan: &Plan,
@@ -50,7 +50,7 @@ impl Outlets {
         strict: bool,
         errors: &Errors,
     ) -> Result<Self, Error> {
-        let mut outlets = Self {
+        let mut sinks = Self {
             errors: errors.clone(),
             failure: None,
             files: Vec::new(),
@@ -61,13 +61,13 @@ impl Outlets {
             server: None,
         };
         for output in &plan.outputs {
-            match outlets.add(plan, output, owner) {
+            match sinks.add(plan, output, owner) {
                 Err(error) if strict => return Err(error),
                 Err(error) => errors.report(error),
                 Ok(()) => {}
             }
         }
-        Ok(outlets)
+        Ok(sinks)
     }
 
     fn add(&mut self, plan: &Plan, output: &Output, owner: Option<&str>) -> Result<(), Error> {
