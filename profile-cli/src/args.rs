@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Parser, Subcommand, ValueHint};
 
+use crate::filter::{Filter, Search};
 use crate::input::Input;
 use crate::output::{Destination, Format, Output};
+use crate::reshape::Reshape;
 use crate::selection::Selection;
 
 /// Reads profiles: top tables, flame graphs, HTML reports, comparisons and merges.
@@ -42,9 +44,18 @@ pub enum Command {
     #[command(after_help = "\
 Examples:
   profiled top app_profile_cpu.pprof --cum -n 50
+  profiled top app_profile_cpu.pprof --own --lines
+  profiled top app_profile_cpu.pprof --by thread --focus parse
   profiled top app_profile_mem.pprof --sample inuse_space --sites
   profiled top cpu.pprof --label thread=main --json")]
     Top(Top),
+
+    /// Print a function's source with the cost of each line
+    #[command(after_help = "\
+Examples:
+  profiled list app::parse app_profile_cpu.pprof
+  profiled list parse app_profile_mem.pprof --sample inuse_space --source ../app")]
+    List(List),
 
     /// Draw a flame graph as SVG
     #[command(after_help = "\
@@ -54,6 +65,8 @@ Examples:
     Flame {
         #[command(flatten)]
         selection: Selection,
+        #[command(flatten)]
+        reshape: Reshape,
         #[command(flatten)]
         output: Output,
     },
@@ -132,7 +145,13 @@ impl Command {
                     Destination::new(top.output.as_deref(), format),
                 )
             }
-            Command::Flame { selection, output } => (
+            Command::List(list) => (
+                list.selection.inputs.clone(),
+                Destination::new(None, Format::Text),
+            ),
+            Command::Flame {
+                selection, output, ..
+            } => (
                 selection.inputs.clone(),
                 for_profile(output, Format::Svg, "flame.svg"),
             ),
@@ -184,6 +203,11 @@ pub fn output_precedes_input(matches: &ArgMatches) -> bool {
 pub struct Top {
     #[command(flatten)]
     pub selection: Selection,
+    #[command(flatten)]
+    pub reshape: Reshape,
+    /// Give each line of a function a row of its own
+    #[arg(long, conflicts_with = "by")]
+    pub lines: bool,
     /// How many rows to list; 0 lists all [default: 25, or all with --json]
     #[arg(short = 'n', long, value_name = "ROWS")]
     pub limit: Option<usize>,
@@ -202,6 +226,21 @@ pub struct Top {
 }
 
 #[derive(clap::Args)]
+pub struct List {
+    /// A function's name, or part of one
+    #[arg(value_parser = Search::parse)]
+    pub function: Search,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Where the program's own source is, if not at the paths in the profile
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub source: Option<PathBuf>,
+    /// How many functions to list; 0 lists all
+    #[arg(short = 'n', long, value_name = "FUNCTIONS", default_value_t = 5)]
+    pub limit: usize,
+}
+
+#[derive(clap::Args)]
 pub struct Diff {
     /// The profile from before
     #[arg(value_hint = ValueHint::FilePath)]
@@ -212,6 +251,10 @@ pub struct Diff {
     /// The sample type, such as `alloc_space` [default: the one that NEW opens on]
     #[arg(short, long, value_name = "TYPE")]
     pub sample: Option<String>,
+    #[command(flatten)]
+    pub filter: Filter,
+    #[command(flatten)]
+    pub reshape: Reshape,
     /// Exit 1 if a function with over 1% of the total grew by more than this, beyond sampling
     /// noise; exit 3 if there are too few samples to tell
     #[arg(long, value_name = "PERCENT", value_parser = fraction)]
@@ -228,7 +271,7 @@ pub struct Diff {
 }
 
 /// The rows of a table when no `--limit` is given.
-pub const USUAL_ROWS: usize = 25;
+pub const DEFAULT_ROWS: usize = 25;
 
 /// How many rows a `--limit` allows.
 pub fn rows(limit: usize) -> usize {

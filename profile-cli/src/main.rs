@@ -5,11 +5,14 @@
 mod args;
 mod diff;
 mod error;
+mod filter;
 mod input;
 mod kind;
+mod list;
 mod merge;
 mod output;
 mod report;
+mod reshape;
 mod selection;
 mod sum;
 mod symbolize;
@@ -21,6 +24,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use args::{Args, Command};
 use error::Error;
+use reshape::LabelFrame;
 
 fn main() -> ExitCode {
     let matches = Args::command().get_matches();
@@ -37,7 +41,14 @@ fn run(Args { command, max_size }: Args, matches: &ArgMatches) -> Result<ExitCod
     destination.check(&inputs, args::output_precedes_input(matches))?;
     match command {
         Command::Top(args) => top::run(&args, &destination, max_size)?,
-        Command::Flame { selection, .. } | Command::Merge { selection, .. } => {
+        Command::List(args) => list::run(&args, &destination, max_size)?,
+        Command::Flame {
+            selection, reshape, ..
+        } => {
+            let profile = selection.read_reshaped(&reshape, LabelFrame::Root, max_size)?;
+            destination.write_profile(&profile, &inputs[0])?;
+        }
+        Command::Merge { selection, .. } => {
             destination.write_profile(&selection.read(max_size)?, &inputs[0])?;
         }
         Command::Report { title, .. } => report::run(&inputs, title, &destination, max_size)?,

@@ -9,6 +9,7 @@ use profiled_format::{ValueType, text, units};
 
 use crate::error::Error;
 use crate::output::Destination;
+use crate::reshape::{self, LabelFrame};
 use crate::{args, output};
 
 pub fn run(
@@ -16,7 +17,13 @@ pub fn run(
     destination: &Destination,
     max_size: Option<u64>,
 ) -> Result<(), Error> {
-    let profile = args.selection.read(max_size)?;
+    let mut profile = args
+        .selection
+        .read_reshaped(&args.reshape, LabelFrame::Alone, max_size)?;
+    if args.lines {
+        reshape::split_lines(&mut profile)
+            .map_err(|cause| Error::new(&args.selection.inputs[0], cause))?;
+    }
     let index = profile.default_index();
     let sample_type = &profile.sample_types[index];
     let mut top = if args.sites {
@@ -29,17 +36,17 @@ pub fn run(
     }
     let limit = args::rows(
         args.limit
-            .unwrap_or(if args.json { 0 } else { args::USUAL_ROWS }),
+            .unwrap_or(if args.json { 0 } else { args::DEFAULT_ROWS }),
     );
     let text = if args.json {
         json(&top, sample_type, limit)
     } else {
         let all = top.rows.len();
-        if args.limit.is_none() {
-            top.drop_passages();
+        if args.limit != Some(0) {
+            top.drop_pass_through();
         }
         let left_out = all - top.rows.len().min(limit);
-        let mut text = text::heading(&profile, index, top.total) + "\n";
+        let mut text = text::heading(&profile, index) + "\n";
         text += &output::with_bold_heading(&top.table(&sample_type.unit, limit));
         if left_out > 0 {
             let _ = writeln!(

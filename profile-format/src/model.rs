@@ -273,6 +273,15 @@ impl Profile {
             .fold(0, |sum, sample| sum.saturating_add(sample.values[index]))
     }
 
+    /// The same, but negative values, as in a heap delta, count by their size. Shares are of this.
+    pub fn magnitude(&self, index: usize) -> i64 {
+        let sizes = self
+            .samples
+            .iter()
+            .map(|it| it.values[index].saturating_abs());
+        sizes.fold(0, i64::saturating_add)
+    }
+
     /// The number in the comment that opens with `prefix`, such as [`SAMPLES_TAKEN`].
     pub fn noted(&self, prefix: &str) -> Option<u64> {
         self.comments

@@ -14,7 +14,7 @@ pub fn write(profile: &Profile) -> String {
         return String::new();
     };
     let top = top::functions(profile, index);
-    let mut out = heading(profile, index, top.total);
+    let mut out = heading(profile, index);
     out.push('\n');
     if lists_threads(profile) {
         write_threads(&mut out, profile, index);
@@ -25,10 +25,10 @@ pub fn write(profile: &Profile) -> String {
 }
 
 /// A line such as `cpu: 1.20 s in 2.00 s`, then a line for each comment.
-pub fn heading(profile: &Profile, index: usize, total: i64) -> String {
+pub fn heading(profile: &Profile, index: usize) -> String {
     let sample_type = &profile.sample_types[index];
     let name = escape::terminal(&sample_type.name);
-    let mut out = format!("{name}: {}", units::format(total, &sample_type.unit));
+    let mut out = format!("{name}: {}", total(profile, index));
     if profile.duration_nanos > 0 {
         let _ = write!(
             out,
@@ -41,6 +41,19 @@ pub fn heading(profile: &Profile, index: usize, total: i64) -> String {
         let _ = writeln!(out, "# {}", escape::terminal(comment));
     }
     out
+}
+
+/// The total of a sample type. With negative values it is a change, which is told with its parts.
+pub(crate) fn total(profile: &Profile, index: usize) -> String {
+    let amount = |value| units::format(value, &profile.sample_types[index].unit);
+    let (net, magnitude) = (profile.total(index), profile.magnitude(index));
+    if net == magnitude {
+        return amount(net);
+    }
+    let grew = net.midpoint(magnitude);
+    let sign = if net > 0 { "+" } else { "" };
+    let [net, grew, shrank] = [net, grew, magnitude - grew].map(amount);
+    format!("a change of {sign}{net} ({grew} grew, {shrank} shrank)")
 }
 
 /// Whether each sample is a thread as it stood, not a share of some cost.

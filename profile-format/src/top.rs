@@ -90,7 +90,7 @@ fn sum(profile: &Profile, index: usize, by_site: bool) -> Top {
 
 impl Top {
     /// Drops the rows of std, libc and runtimes that samples only pass through.
-    pub fn drop_passages(&mut self) {
+    pub fn drop_pass_through(&mut self) {
         self.rows.retain(|it| it.flat != 0 || !it.role.is_passage());
     }
 

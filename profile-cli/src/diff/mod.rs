@@ -10,9 +10,10 @@ use profiled_format::{Profile, Sample, Samples, Text, svg};
 
 use crate::error::Error;
 use crate::output::{self, Destination};
+use crate::reshape::LabelFrame;
 use crate::sum::{self, Sum};
 use crate::{args, selection};
-use noise::{Cost, Costs};
+use noise::{Cost, Costs, Counter};
 use wording::{conclude, heading, table};
 
 /// One function in both profiles.
@@ -24,9 +25,9 @@ struct Change {
 
 impl Change {
     /// Whether it is std's, libc's or a runtime's, and samples only pass through it.
-    fn is_passage(&self) -> bool {
+    fn is_pass_through(&self) -> bool {
         let Self { base, new, .. } = self;
-        (base.is_passage || new.is_passage) && [base.flat, new.flat] == [0.0; 2]
+        (base.is_pass_through || new.is_pass_through) && [base.flat, new.flat] == [0.0; 2]
     }
 }
 
@@ -40,7 +41,7 @@ pub fn run(
         Some(name) => selection::sample_type(&new, name, &args.new)?,
         None => new.default_index(),
     };
-    let sample_type = &new.sample_types[index];
+    let sample_type = &new.sample_types[index].clone();
     let base_index = base
         .sample_types
         .iter()
@@ -56,7 +57,17 @@ pub fn run(
                 ),
             )
         })?;
-    let (mut before, after) = (Costs::of(&base, base_index), Costs::of(&new, index));
+    // What one sample stands for is told by a whole profile, so it is read before any filter.
+    let (base_counter, new_counter) = (Counter::of(&base, base_index), Counter::of(&new, index));
+    let mut profiles = [base, new];
+    let failure = |cause| Error::new(&args.new, cause);
+    args.filter.apply(&mut profiles).map_err(failure)?;
+    args.reshape
+        .apply(&mut profiles, LabelFrame::Alone)
+        .map_err(failure)?;
+    let [base, new] = profiles;
+    let mut before = Costs::of(&base, base_index, base_counter);
+    let after = Costs::of(&new, index, new_counter);
     let scale = if args.normalize && before.total.value != 0.0 {
         after.total.value / before.total.value
     } else {
@@ -78,7 +89,10 @@ pub fn run(
         )
     });
     if args.output.is_some() {
-        let title = format!("{} → {}", args.base, args.new);
+        let mut title = format!("{} → {}", args.base, args.new);
+        if args.normalize {
+            title += &format!(" (base scaled by {scale:.3} to the new total)");
+        }
         let both = side_by_side([(base, base_index, scale), (new, index, 1.0)]);
         destination.write(svg::write_difference(&both, 0, 1, &title))?;
     }

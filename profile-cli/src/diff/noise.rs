@@ -4,6 +4,7 @@
 
 use profiled_format::frames::Frames;
 use profiled_format::{Origin, Profile, Role, SAMPLES_TAKEN, Text};
+use profiled_spec::SampleType;
 use rustc_hash::FxHashMap;
 
 /// No stack of a real profile is the rarest and still has this many samples: values that large, in
@@ -46,7 +47,7 @@ pub struct Cost {
     /// Whether it belongs to the standard library or the system.
     pub is_platform: bool,
     /// Whether it is worth no row unless samples end in it.
-    pub is_passage: bool,
+    pub is_pass_through: bool,
 }
 
 /// One sample type of one profile, by function.
@@ -58,11 +59,10 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn of(profile: &Profile, index: usize) -> Self {
+    pub fn of(profile: &Profile, index: usize, counter: Option<Counter>) -> Self {
         let frames = Frames::of(profile);
-        let counter = sample_counter(profile, index);
         let unspent = |role: Role| Cost {
-            is_passage: role.is_passage(),
+            is_pass_through: role.is_passage(),
             is_platform: matches!(role.origin, Origin::Std | Origin::System),
             ..Cost::default()
         };
@@ -75,8 +75,9 @@ impl Costs {
         let mut total = Estimate::default();
         for (row, sample) in profile.samples.iter().enumerate() {
             let value = sample.values[index] as f64;
-            let taken = counter
-                .map(|(column, each)| ((sample.values[column] as f64).abs() / each).max(1.0));
+            let taken = counter.map(|Counter { column, each }| {
+                ((sample.values[column] as f64).abs() / each).max(1.0)
+            });
             let estimate = Estimate {
                 value,
                 variance: taken.map_or(0.0, |taken| value * value / taken),
@@ -111,41 +112,41 @@ impl Costs {
     }
 }
 
-/// The sample type that grows in step with real samples, and how much of it one sample is.
-fn sample_counter(profile: &Profile, index: usize) -> Option<(usize, f64)> {
-    let sample_type = &profile.sample_types[index];
-    let taken = profile.noted(SAMPLES_TAKEN).filter(|&taken| taken > 0);
-    let spread = |column| {
-        Some((column, profile.total(column) as f64 / taken? as f64)).filter(|&(_, each)| each > 0.0)
-    };
-    let period_unit = profile
-        .period_type
-        .as_ref()
-        .filter(|_| profile.period > 0)
-        .map(|period| &*period.unit);
+/// Tells how many real samples a row rests on.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    /// The sample type that grows in step with real samples.
+    column: usize,
+    /// How much of it one sample is.
+    each: f64,
+}
 
-    if let Some(column) = profile.sample_type("samples") {
-        let least = profile
-            .samples
-            .iter()
-            .map(|sample| sample.values[column])
-            .filter(|&count| count > 0)
-            .min();
-        return Some((
-            column,
-            least
-                .filter(|&least| least >= IMPLAUSIBLE_COUNT)
-                .unwrap_or(1) as f64,
-        ));
+impl Counter {
+    pub fn of(profile: &Profile, index: usize) -> Option<Self> {
+        let counter = |column, each| Self { column, each };
+        let taken = profile.noted(SAMPLES_TAKEN).filter(|&taken| taken > 0);
+        let spread = |column| {
+            let each = profile.total(column) as f64 / taken? as f64;
+            (each > 0.0).then(|| counter(column, each))
+        };
+        if let Some(column) = profile.sample_type(SampleType::SAMPLES.name) {
+            let counts = profile.samples.iter().map(|sample| sample.values[column]);
+            let min = counts.filter(|&count| count > 0).min();
+            let each = min.filter(|&min| min >= IMPLAUSIBLE_COUNT).unwrap_or(1);
+            return Some(counter(column, each as f64));
+        }
+        if let Some(column) = profile.sample_type(SampleType::CONTENTIONS.name) {
+            return spread(column).or(Some(counter(column, 1.0)));
+        }
+        // A heap is sampled by bytes, whichever of its types is compared.
+        let bytes = profile.sample_types[index]
+            .name
+            .replace("_objects", "_space");
+        let column = profile.sample_type(&bytes).unwrap_or(index);
+        let period = profile.period_type.as_ref().filter(|_| profile.period > 0);
+        if period.is_some_and(|period| period.unit == profile.sample_types[column].unit) {
+            return Some(counter(column, profile.period as f64));
+        }
+        spread(column)
     }
-    if let Some(column) = profile.sample_type("contentions") {
-        return spread(column).or(Some((column, 1.0)));
-    }
-    // A heap is sampled by bytes, whichever of its types is compared.
-    let bytes = profile.sample_type(&sample_type.name.replace("_objects", "_space"));
-    let column = bytes.unwrap_or(index);
-    if period_unit == Some(&profile.sample_types[column].unit) {
-        return Some((column, profile.period as f64));
-    }
-    spread(column)
 }

@@ -4,7 +4,7 @@ use super::Change;
 use super::noise::Estimate;
 
 /// A function is judged if it holds more than this share of the new total.
-const LEAST_SHARE: f64 = 0.01;
+const MIN_SHARE: f64 = 0.01;
 /// The chance that noise alone fails a comparison of equal programs, over all its functions.
 const FALSE_ALARMS: f64 = 0.001;
 /// The standard deviations that give 95% confidence, one-sided.
@@ -28,7 +28,7 @@ pub fn judge<'a>(
 ) -> Verdict<'a> {
     let mut judged: Vec<&Change> = changes
         .iter()
-        .filter(|change| change.new.cum.value > LEAST_SHARE * new.value.abs())
+        .filter(|change| change.new.cum.value > MIN_SHARE * new.value.abs())
         .collect();
     let needed = deviations_for(FALSE_ALARMS / distinct(&judged) as f64);
     judged.retain(|change| {

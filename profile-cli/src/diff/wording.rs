@@ -11,13 +11,13 @@ use super::verdict::{self, Verdict};
 use crate::args;
 
 /// The standard deviations that hold 95% of the noise, both ways.
-const USUAL_NOISE: f64 = 1.96;
+const NOISE_DEVIATIONS: f64 = 1.96;
 const MAX_REGRESSIONS: usize = 10;
 
 /// Both values, the growth, and the noise in that growth.
 fn figures(base: Estimate, new: Estimate, unit: &str) -> [String; 4] {
     let [before, after] = [base, new].map(|estimate| estimate.value.round() as i64);
-    let noise = USUAL_NOISE * (base.variance + new.variance).sqrt();
+    let noise = NOISE_DEVIATIONS * (base.variance + new.variance).sqrt();
     let noise = if before == 0 || noise == 0.0 {
         String::new()
     } else {
@@ -83,8 +83,8 @@ pub fn table(changes: &[Change], unit: &str, limit: Option<usize>) -> String {
     ];
     let shown = changes
         .iter()
-        .filter(|it| limit.is_some() || !it.is_passage());
-    for Change { name, base, new } in shown.take(args::rows(limit.unwrap_or(args::USUAL_ROWS))) {
+        .filter(|it| limit == Some(0) || !it.is_pass_through());
+    for Change { name, base, new } in shown.take(args::rows(limit.unwrap_or(args::DEFAULT_ROWS))) {
         let flat = (new.flat - base.flat).round() as i64;
         let mut row = vec![format!(
             "{}{}",

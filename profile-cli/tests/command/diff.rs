@@ -168,5 +168,6 @@ fn by_default_it_leaves_out_the_std_functions_that_samples_only_pass_through() {
         Vec::from_iter(stack.split('|').filter(|it| table.contains(it)))
     };
     assert_eq!(shown("diff base new"), ["app::main", "core::ptr::write"]);
-    assert_eq!(shown("diff base new -n 9").len(), 4);
+    assert_eq!(shown("diff base new -n 9").len(), 2);
+    assert_eq!(shown("diff base new -n 0").len(), 4);
 }

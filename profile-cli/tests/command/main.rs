@@ -13,6 +13,7 @@ mod memory;
 mod merge;
 mod output;
 mod proxy;
+mod questions;
 #[cfg(target_os = "linux")]
 mod recorded;
 mod report;

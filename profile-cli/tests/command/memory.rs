@@ -9,8 +9,10 @@ use crate::shell::Shell;
 
 const ADDRESS_SPACE_KIB: u32 = 256 << 10;
 
-const COMMANDS: [&str; 8] = [
+const COMMANDS: [&str; 10] = [
     "top in",
+    "top in --own --ignore none",
+    "list x in",
     "flame in",
     "report in",
     "diff in in -o out.svg",

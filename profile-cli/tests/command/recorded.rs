@@ -90,7 +90,7 @@ fn symbolize_restores_the_names_by_build_id() {
 
     shell.ok("symbolize bare renamed -o given.pprof");
     shell.ok("symbolize bare -o found.pprof");
-    for function in ["command::parse", "programs::burn"] {
+    for function in ["command::parse", "burn"] {
         for file in ["given.pprof", "found.pprof"] {
             support::assert_near(
                 function,

@@ -31,7 +31,7 @@ fn by_default_it_leaves_out_the_std_functions_that_samples_only_pass_through() {
         let table = shell.ok(arguments);
         stack.split('|').filter(|it| table.contains(it)).count()
     };
-    assert_eq!([shown("top a"), shown("top a -n 9")], [2, 4]);
+    assert_eq!(["top a", "top a -n 9", "top a -n 0"].map(shown), [2, 2, 4]);
     assert!(
         shell
             .ok("top a")
@@ -124,7 +124,15 @@ fn a_closed_pipe_ends_it_quietly() {
 fn every_command_shows_examples_and_completes() {
     let shell = Shell::new();
     let completions = shell.ok("completions bash");
-    for command in ["top", "flame", "report", "diff", "merge", "symbolize"] {
+    for command in [
+        "top",
+        "flame",
+        "report",
+        "diff",
+        "merge",
+        "symbolize",
+        "list",
+    ] {
         assert!(
             shell
                 .ok(&format!("{command} --help"))

@@ -46,6 +46,7 @@ fn the_helps_lines_are_accepted() {
     for command in [
         "",
         " top",
+        " list",
         " flame",
         " report",
         " diff",
@@ -92,6 +93,9 @@ fn transcripts_are_what_it_prints() {
     profile.comments.push("samples taken: 500".into());
     let shell = Shell::new();
     shell.save("app_profile_cpu.pprof", &profile);
+    let run = "/// Scores a document.\n#[inline(never)]\nfn run(bytes: &[u8]) -> u32 {\n    score(str::from_utf8(bytes).unwrap())\n}\n";
+    std::fs::create_dir(shell.path("src")).unwrap();
+    shell.write("src/main.rs", "\n".repeat(16) + run);
 
     let blocks = pages::all().into_iter().flat_map(|page| page.blocks);
     let transcripts: Vec<_> = blocks
