@@ -5,6 +5,7 @@
 mod args;
 mod diff;
 mod error;
+mod files;
 mod filter;
 mod input;
 mod kind;
@@ -21,6 +22,7 @@ mod top;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use profiled_format::svg;
 
 use args::{Args, Command};
 use error::Error;
@@ -38,18 +40,29 @@ fn main() -> ExitCode {
 fn run(Args { command, max_size }: Args, matches: &ArgMatches) -> Result<ExitCode, Error> {
     // The destination is checked first, since reading a URL can take a minute.
     let (inputs, destination) = command.files();
-    destination.check(&inputs, args::output_precedes_input(matches))?;
+    destination.check(&inputs, files::output_precedes_input(matches))?;
     match command {
         Command::Top(args) => top::run(&args, &destination, max_size)?,
         Command::List(args) => list::run(&args, &destination, max_size)?,
         Command::Flame {
-            selection, reshape, ..
+            selection,
+            reshape,
+            all_frames,
+            ..
         } => {
             let profile = selection.read_reshaped(&reshape, LabelFrame::Root, max_size)?;
-            destination.write_profile(&profile, &inputs[0])?;
+            let graph = svg::Options {
+                all_frames,
+                base: None,
+            };
+            destination.write_profile(&profile, &inputs[0], graph)?;
         }
         Command::Merge { selection, .. } => {
-            destination.write_profile(&selection.read(max_size)?, &inputs[0])?;
+            destination.write_profile(
+                &selection.read(max_size)?,
+                &inputs[0],
+                svg::Options::default(),
+            )?;
         }
         Command::Report { title, .. } => report::run(&inputs, title, &destination, max_size)?,
         Command::Diff(args) => return diff::run(&args, &destination, max_size),
@@ -58,7 +71,7 @@ fn run(Args { command, max_size }: Args, matches: &ArgMatches) -> Result<ExitCod
         } => {
             let mut profile = input.read(max_size)?;
             symbolize::run(&mut profile, &input, &binaries)?;
-            destination.write_profile(&profile, &input)?;
+            destination.write_profile(&profile, &input, svg::Options::default())?;
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -60,19 +60,18 @@ fn keep_own_frames(profile: &mut Profile) {
             location.lines.retain(|_| names.next().is_some_and(own));
         }
     }
-    // A stand-in such as `[unsampled]` could be anybody's code, so it stays what it is.
-    let is_stand_in: Vec<bool> = (0..)
-        .zip(&profile.locations)
-        .map(|(at, location)| {
-            location.mapping.is_none() && frames.names[frames.at(at)[0] as usize].starts_with('[')
-        })
-        .collect();
+    // A stand-in such as `[unsampled]` could be own code, and so could an unnamed frame of the executable.
+    let is_unknown = |(at, location): (u32, &Location)| match location.mapping {
+        Some(mapping) => mapping == 0 && location.lines.is_empty(),
+        None => frames.is_stand_in(frames.at(at)[0]),
+    };
+    let is_unknown: Vec<bool> = (0..).zip(&profile.locations).map(is_unknown).collect();
     let nobody = add_frame(profile, NO_OWN_CODE);
     rewrite_stacks(profile, |sample, stack| {
         stack.extend(sample.stack.iter().filter(|&&at| is_own[at as usize]));
         if stack.is_empty() {
-            let leaf = sample.stack.first().filter(|&&at| is_stand_in[at as usize]);
-            stack.push(*leaf.unwrap_or(&nobody));
+            let unknown = sample.stack.iter().find(|&&at| is_unknown[at as usize]);
+            stack.push(*unknown.unwrap_or(&nobody));
         }
     });
 }

@@ -15,6 +15,14 @@ const LEADERS = 3;
 const FEW_SAMPLES = 100;
 const isFew = (samples) => samples > 0 && samples < FEW_SAMPLES;
 
+const periodOf = ({ duration }) => duration > 0 && amount(duration, "nanoseconds");
+
+/** How long all of the profiles were recorded for, if that is the same. Otherwise each card says. */
+export function sharedPeriod(profiles) {
+  const periods = new Set(profiles.filter((profile) => !profile.listsThreads).map(periodOf));
+  return periods.size === 1 && [...periods][0];
+}
+
 /** A card's element, and its view, which is made when first opened. */
 function card({ id, title, figure, basis, body, makeView }) {
   const element = el(
@@ -43,17 +51,19 @@ function leaders(rows, total, text) {
 function remarkOn(profile, type) {
   if (profile.kind === "lock") return ", by the lock's holder";
   const live = profile.types.find((each) => each.name === "inuse_space");
-  if (!live || live === type) return false;
+  if (!live || live === type || type.change || live.change) return false;
   return ` · ${isFew(profile.live) ? "roughly " : ""}${amount(profile.pick(live).total, live.unit)} still live`;
 }
 
-function basisOf(profile, type) {
+function basisOf(profile, type, period) {
   const { taken, live, lost, listsThreads } = profile;
   if (listsThreads) return ["As the recording ended"];
   const isLive = live !== null && type.name.startsWith("inuse_");
   const [samples, noun] = isLive ? [live, "live sample"] : [taken, "sample"];
   return [
     type.title,
+    type.change && `: ${type.change}`,
+    period && ` over ${period}`,
     remarkOn(profile, type),
     samples !== null && ` · ${counted(samples, noun)}`,
     isFew(samples) && el("em", {}, " · rough"),
@@ -61,18 +71,19 @@ function basisOf(profile, type) {
   ];
 }
 
-function profileCard(data, id) {
+function profileCard(data, id, period) {
   const profile = new Profile(data);
   const type = profile.type();
   const { samples, total } = profile.pick(type);
   const rows = sumFunctions({ profile, type, stacks: profile.all, samples });
   const sites = rows.filter((row) => row.site).sort((a, b) => Math.abs(b.site) - Math.abs(a.site));
   const lines = sites.slice(0, LEADERS).map(({ fn, site }) => ({ fn, label: nameOf(fn), value: site }));
+  const net = samples.reduce((sum, sample) => sum + type.values[sample], 0);
   return card({
     id,
     title: profile.title,
-    figure: amount(total, type.unit),
-    basis: basisOf(profile, type),
+    figure: `${type.change && net > 0 ? "+" : ""}${amount(net, type.unit)}`,
+    basis: basisOf(profile, type, period),
     body: leaders(lines, total, (value) => percent(value, total)),
     makeView: () => new ProfileView(profile),
   });
@@ -110,8 +121,13 @@ function memoryCard(points) {
 
 export function cardsFor({ profiles, time, memory }) {
   const isFirst = (kind, index) => profiles.findIndex((other) => other.kind === kind) === index;
+  const isShared = sharedPeriod(profiles);
   const cards = profiles.map((data, index) =>
-    profileCard(data, isFirst(data.kind, index) ? data.kind : `${data.kind}-${index}`),
+    profileCard(
+      data,
+      isFirst(data.kind, index) ? data.kind : `${data.kind}-${index}`,
+      !isShared && periodOf(data),
+    ),
   );
   if (time.marks.length) cards.push(marksCard(time.marks));
   if (memory.length > 1) cards.push(memoryCard(memory));

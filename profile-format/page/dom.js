@@ -27,6 +27,19 @@ export function nameOf(fn) {
   return el("span.name", { title: fn.name }, el(`i.swatch.${fn.origin}`), fn.short, crate);
 }
 
+const STAND_INS = new Map([
+  ["[profiler]", "The profiler's own work, which an unprofiled run doesn't have"],
+  ["[unsampled]", "CPU time that the clocks counted and no sample saw"],
+  ["[truncated]", "The rest of a stack that could not be followed to its root"],
+  ["[recursion]", "Repeated frames, left out to save memory"],
+  ["[frames omitted]", "The middle of a deep stack, left out to save memory"],
+  ["[other]", "Stacks that there was no room to keep apart"],
+  ["[no release seen]", "Waits that ended by a timeout, or by a release that no hook saw"],
+]);
+
+/** A function's source file, or what a frame stands for if it is no function. */
+export const noteOn = (fn) => STAND_INS.get(fn.name) ?? fn.file;
+
 /** The style of a `.bar` element that is filled to `part` of `total`. */
 export function filled(part, total) {
   return `--share: ${total ? Math.min(100, Math.abs((100 * part) / total)) : 0}%`;

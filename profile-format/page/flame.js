@@ -1,15 +1,28 @@
 // Draws a call tree as a flame graph, root on top, and answers the mouse and the keyboard.
 
-import { crateNote, el, hideTooltip, showTooltip } from "./dom.js";
+import { crateNote, el, hideTooltip, noteOn, showTooltip } from "./dom.js";
 import { amount, percent } from "./units.js";
 
 const ROW = 20;
 const PADDING = 5;
 const DEPENDENCY_SHADES = ["dependency", "dependency-2", "dependency-3"];
-const COLOURS = [...DEPENDENCY_SHADES, "own", "std", "system", "match", "ink", "accent", "wash"];
+const COLOURS = [
+  ...DEPENDENCY_SHADES,
+  "own",
+  "std",
+  "system",
+  "grew",
+  "shrank",
+  "match",
+  "ink",
+  "accent",
+  "wash",
+];
 
 /** Shades of one colour show where a call crosses from one dependency into another. */
-function colourOf(fn) {
+function colourOf({ fn, value, tree }) {
+  if (tree.selection.type.change && value) return value > 0 ? "grew" : "shrank";
+  if (tree.selection.type.change) return "wash";
   if (fn?.origin !== "dependency") return fn?.origin ?? "wash";
   const hash = Array.from(fn.crate).reduce((sum, letter) => sum + letter.codePointAt(0), 0);
   return DEPENDENCY_SHADES[hash % DEPENDENCY_SHADES.length];
@@ -76,7 +89,7 @@ export class Flame {
       event,
       el("b", {}, this.#describe(node), ofZoom && ` · ${percent(node.weight, focus.weight)} of the zoom`),
       el("code", {}, node.fn.name),
-      el("small", {}, node.fn.file),
+      el("small", {}, noteOn(node.fn)),
     );
   }
 
@@ -135,7 +148,7 @@ export class Flame {
     const found = matches?.[node.id];
     const faded = !found && (matches || node.depth < focus.depth);
     context.globalAlpha = faded ? 0.4 : 1;
-    context.fillStyle = colours[found ? "match" : colourOf(node.fn)];
+    context.fillStyle = colours[found ? "match" : colourOf(node)];
     context.fillRect(x, y, width > 2 ? width - 1 : width * 0.7, ROW - 1);
     context.globalAlpha = faded ? 0.7 : 1;
     context.fillStyle = colours.ink;

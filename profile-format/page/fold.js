@@ -11,7 +11,7 @@
  */
 
 /** Of a run of std's frames, the first says what the program asked for, and the leaf what it cost. */
-const isInternal = ({ fn, caller }) => fn.goBetween && fn.origin === caller?.origin;
+const isInternal = ({ fn, caller }) => fn.goBetween && !fn.standIn && fn.origin === caller?.origin;
 
 /** The choices in the toolbar. Keeping the site leaves a runtime's own work and waits to it. */
 export const FRAME_CHOICES = [
@@ -52,7 +52,7 @@ export function fold(profile, keeps) {
       frame.caller = frame.fn;
       frame.fn = functions[all.fns[at]];
       starting &&= at < site && (frame.fn.goBetween || frame.fn.scaffolding);
-      frame.isMachinery = starting || frame.fn.scaffolding;
+      frame.isMachinery = !frame.fn.standIn && (starting || frame.fn.scaffolding);
       frame.isLeaf = at === limit - 1;
       frame.isSite = at === site;
       if (!keeps(frame) && !(frame.isLeaf && end === starts[sample])) continue;

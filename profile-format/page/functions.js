@@ -1,6 +1,6 @@
 // The table of functions, and beside it the callers, callees and lines of the chosen one.
 
-import { el, filled, nameOf } from "./dom.js";
+import { el, filled, nameOf, noteOn } from "./dom.js";
 import { change } from "./state.js";
 import { sumAround } from "./sums.js";
 import { sortedTable } from "./table.js";
@@ -11,7 +11,7 @@ const MAX_NEIGHBOURS = 8;
 const MEASURES = [
   { id: "self", title: "Self", hint: "In the function itself" },
   {
-    id: "site",
+    id: "withStd",
     title: "Self + std",
     hint: "In the function, and in the standard and C libraries on its behalf",
   },
@@ -41,7 +41,7 @@ export function functionTable({ type, total }, rows, chosen) {
   return sortedTable({
     columns: [...MEASURES.map(measure), name],
     rows: rows.toSorted((a, b) => Math.abs(b.total) - Math.abs(a.total)),
-    sortBy: "site",
+    sortBy: "withStd",
     rowAttributes: (row) => ({ "aria-selected": String(row === chosen), onclick: () => choose(row.fn) }),
   });
 }
@@ -75,8 +75,10 @@ export function functionDetails(selection, row) {
     {},
     el("h2", {}, nameOf(row.fn)),
     row.fn.name !== row.fn.short && el("code", {}, row.fn.name),
-    el("small", {}, row.fn.file),
-    list("Hottest lines", lines, (line) => `${file}:${line}`),
+    el("small", {}, noteOn(row.fn)),
+    list("Hottest lines", lines, (line) =>
+      el("span.place", {}, el("span.name", {}, file), el("span", {}, `:${line}`)),
+    ),
     list("Callers", callers, link),
     list("Callees", callees, link),
   );

@@ -1,15 +1,20 @@
 // Loads the data, and keeps the page in step with the settings in the URL.
 
-import { cardsFor } from "./cards.js";
+import { cardsFor, sharedPeriod } from "./cards.js";
 import { el, hideTooltip } from "./dom.js";
 import { change, onChange, openView, setting } from "./state.js";
 import { chooseNextFrames, toggleInverted } from "./toolbar.js";
-import { amount } from "./units.js";
 
 const byId = (id) => document.getElementById(id);
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-const isDark = () => (setting("theme") ? setting("theme") === "dark" : prefersDark.matches);
-const toggleTheme = () => change({ theme: isDark() ? "light" : "dark" }, { minor: true });
+/** The URL only opens the page in a theme, so that Back doesn't undo a switch. */
+let theme = setting("theme");
+const isDark = () => (theme ? theme === "dark" : prefersDark.matches);
+
+function toggleTheme() {
+  theme = isDark() ? "light" : "dark";
+  change({ theme }, { minor: true });
+}
 
 async function loadData() {
   const text = atob(byId("data").textContent);
@@ -18,12 +23,13 @@ async function loadData() {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function whenRecorded({ started, duration } = {}) {
+function whenRecorded(profiles) {
+  const started = Math.min(...profiles.map((profile) => profile.started).filter((time) => time > 0));
   const date =
-    started > 0 && new Date(started / 1e6).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  return [date, duration > 0 && `recorded for ${amount(duration, "nanoseconds")}`]
-    .filter(Boolean)
-    .join(" · ");
+    Number.isFinite(started) &&
+    new Date(started / 1e6).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const period = sharedPeriod(profiles);
+  return [date, period && `recorded for ${period}`].filter(Boolean).join(" · ");
 }
 
 function render(cards) {
@@ -46,7 +52,7 @@ function onKey(event, cards) {
     if (!byId("keys").matches(":popover-open")) change({ q: "", zoom: "" });
     return byId("search")?.blur();
   }
-  if (event.target.matches("input, select")) return;
+  if (event.target.matches("input")) return;
   const picked = cards[Number(event.key) - 1];
   const actions = {
     "/": () => byId("search")?.focus(),
@@ -65,7 +71,7 @@ function onKey(event, cards) {
 async function start() {
   const data = await loadData();
   const cards = cardsFor(data);
-  byId("recorded").textContent = whenRecorded(data.profiles[0]);
+  byId("recorded").textContent = whenRecorded(data.profiles);
   byId("cards").append(...cards.map(({ element }) => element));
   byId("cards").style.setProperty("--columns", cards.length > 5 ? Math.ceil(cards.length / 2) : cards.length);
   byId("theme").onclick = toggleTheme;

@@ -11,6 +11,7 @@ import { CallTree } from "./tree.js";
 import { amount, percent } from "./units.js";
 
 const ORIGINS = { own: "own code", dependency: "dependencies", std: "std", system: "system" };
+const DIRECTIONS = { grew: "grew", shrank: "shrank" };
 
 function describeSearch({ value, partlyFolded }, { type, total }) {
   const note = partlyFolded ? ", some in folded frames" : "";
@@ -35,15 +36,15 @@ export class ProfileView {
       type: "search",
       placeholder: "Search  /",
       "aria-label": "Search functions",
-      oninput: () => change({ q: this.search.value }, { minor: true }),
+      // A search is one step for Back, however many letters it has.
+      oninput: () =>
+        change({ q: this.search.value }, { minor: setting("q") !== "" && this.search.value !== "" }),
     });
     this.threads = el("div");
     this.table = el("section.functions.panel", { "aria-label": "Functions" });
     this.details = el("aside.panel");
     this.empty = el("p.empty", {}, "No samples here.");
-    const legend = Object.entries(ORIGINS).map(([origin, title]) =>
-      el("span", {}, el(`i.swatch.${origin}`), title),
-    );
+    this.legend = el("p.legend");
     this.element = el(
       "div",
       {},
@@ -53,7 +54,7 @@ export class ProfileView {
         el("div.toolbar", {}, this.menus, this.invert, this.reset, this.found, this.search),
         this.empty,
         this.flame.element,
-        el("div.status", {}, this.flame.caption, el("p.legend", {}, legend)),
+        el("div.status", {}, this.flame.caption, this.legend),
       ),
       this.threads,
       el("div.columns", {}, this.table, this.details),
@@ -89,6 +90,10 @@ export class ProfileView {
     this.#selection = { profile, type, stacks: profile.stacksFor(frames), ...profile.pick(type, labels) };
     this.#rows = sumFunctions(this.#selection);
     this.menus.replaceChildren(...menus(profile, type));
+    const colours = Object.entries(type.change ? DIRECTIONS : ORIGINS);
+    this.legend.replaceChildren(
+      ...colours.map(([name, title]) => el("span", {}, el(`i.swatch.${name}`), title)),
+    );
     if (profile.listsThreads) this.threads.replaceChildren(threadList(this.#selection));
   }
 

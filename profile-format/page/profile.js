@@ -47,17 +47,21 @@ function expand(data) {
   return { starts, fns, lines };
 }
 
+/** What a sample without a label has as that label's value. */
+const NO_VALUE = "(none)";
+
+function valuesOf(set, key) {
+  const values = set.filter((label) => label[0] === key && label[1]).map(([, value]) => value);
+  return values.length ? values : [NO_VALUE];
+}
+
 export class Profile {
   #folded = new Map();
 
   constructor(data) {
     Object.assign(this, data);
-    this.types = data.types.map(([name, unit, title], index) => ({
-      name,
-      unit,
-      title,
-      values: data.values[index],
-    }));
+    this.types = data.types.map((type, index) => ({ ...type, values: data.values[index] }));
+    this.labelKeys = [...new Set(data.labelSets.flat().map(([key]) => key))];
     this.all = expand(data);
     this.goBetween = Uint8Array.from(data.functions, (fn) => fn.goBetween);
   }
@@ -82,7 +86,7 @@ export class Profile {
 
   /** The samples with a nonzero value of `type` and every one of the `wanted` labels. */
   pick(type, wanted = []) {
-    const has = (set, [key, value]) => set.some((label) => label[0] === key && label[1] === value);
+    const has = (set, [key, value]) => valuesOf(set, key).includes(value);
     const passes = this.labelSets.map((set) => wanted.every((label) => has(set, label)));
     const samples = [];
     let total = 0;
@@ -94,17 +98,15 @@ export class Profile {
     return { samples, total };
   }
 
-  /** For each label's key, the sum of `type` under each of its values. */
-  labelSums(type) {
+  /** The sum of `type` over `samples`, under each value of the label `key`. */
+  labelSums(type, samples, key) {
     const ofSet = new Float64Array(this.labelSets.length);
-    for (const [sample, set] of this.labels.entries()) ofSet[set] += Math.abs(type.values[sample]);
-    const keys = new Map();
+    for (const sample of samples) ofSet[this.labels[sample]] += Math.abs(type.values[sample]);
+    const sums = new Map();
     for (const [index, set] of this.labelSets.entries()) {
-      for (const [key, value] of set) {
-        if (!keys.has(key)) keys.set(key, new Map());
-        keys.get(key).set(value, (keys.get(key).get(value) ?? 0) + ofSet[index]);
-      }
+      if (!ofSet[index]) continue;
+      for (const value of valuesOf(set, key)) sums.set(value, (sums.get(value) ?? 0) + ofSet[index]);
     }
-    return keys;
+    return sums;
   }
 }

@@ -18,8 +18,8 @@ function fragmentWith(changes, from) {
 
 /** Changes some settings; an empty value removes one. A `minor` change is no step for Back. */
 export function change(changes, { minor = false } = {}) {
-  const fragment = fragmentWith(changes, location.hash.slice(1));
-  history[minor ? "replaceState" : "pushState"](null, "", fragment);
+  const [fragment, before] = [changes, {}].map((each) => fragmentWith(each, location.hash.slice(1)));
+  history[minor || fragment === before ? "replaceState" : "pushState"](null, "", fragment);
   listener();
 }
 

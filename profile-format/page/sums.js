@@ -1,5 +1,7 @@
 // Sums over a selection: some samples of one profile, one sample type, and one choice of frames.
 
+import { searchTerms } from "./search.js";
+
 /**
  * @typedef {object} Selection
  * @property {import("./profile").Profile} profile
@@ -10,20 +12,23 @@
  */
 
 /**
- * A row for each function: its value as the leaf, as the site, and anywhere on the stack, and
- * whether any of its frames is `shown`. The total counts folded frames too.
+ * A row for each function: its value as the leaf, as the site, as either, and anywhere on the
+ * stack, and whether any of its frames is `shown`. The total counts folded frames too.
  */
 export function sumFunctions({ profile, type, stacks: { starts, fns }, samples }) {
   const { all, functions } = profile;
-  const [self, site, total, shown] = [0, 1, 2, 3].map(() => new Float64Array(functions.length));
+  const [self, site, withStd, total, shown] = [0, 1, 2, 3, 4].map(() => new Float64Array(functions.length));
   const lastSample = new Int32Array(functions.length).fill(-1);
   for (const sample of samples) {
     const root = starts[sample];
     const limit = starts[sample + 1];
     const value = type.values[sample];
     if (root === limit) continue;
-    self[fns[limit - 1]] += value;
-    site[fns[profile.site(fns, root, limit)]] += value;
+    const [leaf, caller] = [fns[limit - 1], fns[profile.site(fns, root, limit)]];
+    self[leaf] += value;
+    site[caller] += value;
+    withStd[caller] += value;
+    if (leaf !== caller) withStd[leaf] += value;
     for (let at = root; at < limit; at++) shown[fns[at]] = 1;
     for (let at = all.starts[sample]; at < all.starts[sample + 1]; at++) {
       if (lastSample[all.fns[at]] === sample) continue;
@@ -31,7 +36,15 @@ export function sumFunctions({ profile, type, stacks: { starts, fns }, samples }
       total[all.fns[at]] += value;
     }
   }
-  const row = (fn, id) => ({ id, fn, self: self[id], site: site[id], total: total[id], shown: shown[id] });
+  const row = (fn, id) => ({
+    id,
+    fn,
+    self: self[id],
+    site: site[id],
+    withStd: withStd[id],
+    total: total[id],
+    shown: shown[id],
+  });
   return functions.map(row).filter(({ id }) => lastSample[id] >= 0);
 }
 
@@ -62,11 +75,7 @@ export function sumAround({ type, stacks: { starts, fns, lines }, samples }, id)
  * whether some of those do so only in frames that are folded away.
  */
 export function sumMatches({ profile, type, stacks, samples }, query) {
-  const terms = query
-    .toLowerCase()
-    .split("|")
-    .map((term) => term.trim())
-    .filter(Boolean);
+  const terms = searchTerms(query);
   if (!terms.length) return null;
   const matches = Uint8Array.from(profile.functions, (fn) => {
     const names = `${fn.name}\n${fn.short}`.toLowerCase();

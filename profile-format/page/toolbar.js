@@ -19,8 +19,7 @@ export const toggleInverted = () => change({ invert: setting("invert") ? "" : "1
 
 /** The `[key, value]` pairs that the label menus are set to. */
 export function chosenLabels(profile) {
-  const keys = new Set(profile.labelSets.flat().map(([key]) => key));
-  return [...keys].map((key) => [key, setting(`label.${key}`)]).filter(([, value]) => value);
+  return profile.labelKeys.map((key) => [key, setting(`label.${key}`)]).filter(([, value]) => value);
 }
 
 function menu(key, label, options, current, alsoChanged) {
@@ -33,18 +32,27 @@ function menu(key, label, options, current, alsoChanged) {
   );
 }
 
-function labelMenus(profile, type) {
-  const { total } = profile.pick(type);
-  return Array.from(profile.labelSums(type), ([key, sums]) => {
-    const current = setting(`label.${key}`);
-    const options = [...sums]
-      .sort((a, b) => b[1] - a[1])
-      .filter(([value], rank) => value && (rank < MAX_LABEL_VALUES || value === current))
-      .map(([value, sum]) => [value, `${value} (${percent(sum, total)})`]);
-    const element = menu(`label.${key}`, `Filter by ${key}`, [["", `Any ${key}`], ...options], current);
-    element.classList.toggle("filtering", current !== "");
-    return element;
-  });
+/** Each value has its share of the samples that the other menus leave. */
+function labelMenu(profile, type, key) {
+  const current = setting(`label.${key}`);
+  const { samples, total } = profile.pick(
+    type,
+    chosenLabels(profile).filter(([other]) => other !== key),
+  );
+  const sums = profile.labelSums(type, samples, key);
+  if (current && !sums.has(current)) sums.set(current, 0);
+  const ranked = [...sums].sort((a, b) => b[1] - a[1]);
+  const isListed = ([value], rank) => rank < MAX_LABEL_VALUES || value === current;
+  const options = ranked.filter(isListed).map(([value, sum]) => [value, `${value} (${percent(sum, total)})`]);
+  const element = menu(`label.${key}`, `Filter by ${key}`, [["", `Any ${key}`], ...options], current);
+  const rest = ranked.filter((entry, rank) => !isListed(entry, rank));
+  const share = percent(
+    rest.reduce((sum, [, each]) => sum + each, 0),
+    total,
+  );
+  if (rest.length) element.append(el("option", { disabled: true }, `${rest.length} more (${share})`));
+  element.classList.toggle("filtering", current !== "");
+  return element;
 }
 
 export function menus(profile, type) {
@@ -52,7 +60,7 @@ export function menus(profile, type) {
   const frames = FRAME_CHOICES.map(({ id, title }) => [id, title]);
   return [
     menu("type", "Sample type", types, type.name),
-    ...labelMenus(profile, type),
+    ...profile.labelKeys.map((key) => labelMenu(profile, type, key)),
     menu("frames", "Frames", frames, chosenFrames().id, { zoom: "" }),
   ];
 }

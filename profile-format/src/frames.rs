@@ -90,6 +90,12 @@ impl Frames {
         &self.sources[name as usize].0
     }
 
+    /// Whether a name, such as `[truncated]`, says something of its stack and is no code at all.
+    pub fn is_stand_in(&self, name: u32) -> bool {
+        let (_, binary) = &self.sources[name as usize];
+        binary.is_empty() && self.names[name as usize].starts_with('[')
+    }
+
     /// The role of each of `names`.
     pub fn roles(&self, profile: &Profile) -> Vec<Role> {
         let executable = profile.mappings.first().map_or("", |mapping| &mapping.file);

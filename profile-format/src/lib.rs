@@ -21,6 +21,7 @@ mod origin;
 pub mod places;
 pub mod pprof;
 pub mod protobuf;
+mod script;
 pub mod signature;
 #[cfg(feature = "svg")]
 pub mod svg;

@@ -89,6 +89,11 @@ const SCAFFOLDING_PREFIXES: &[&str] = &[
     "tokio::task::",
     "tokio::loom::",
     "rayon_core::",
+    "rayon::iter::",
+    "hyper::",
+    "hyper_util::",
+    "tower::",
+    "tower_service::",
 ];
 const SCAFFOLDING_ROOTS: &[&str] = &[
     "_start",

@@ -28,7 +28,9 @@ pub fn write(profile: &Profile) -> String {
 pub fn heading(profile: &Profile, index: usize) -> String {
     let sample_type = &profile.sample_types[index];
     let name = escape::terminal(&sample_type.name);
-    let mut out = format!("{name}: {}", total(profile, index));
+    let total = change(profile, index)
+        .unwrap_or_else(|| units::format(profile.total(index), &sample_type.unit));
+    let mut out = format!("{name}: {total}");
     if profile.duration_nanos > 0 {
         let _ = write!(
             out,
@@ -43,17 +45,16 @@ pub fn heading(profile: &Profile, index: usize) -> String {
     out
 }
 
-/// The total of a sample type. With negative values it is a change, which is told with its parts.
-pub(crate) fn total(profile: &Profile, index: usize) -> String {
-    let amount = |value| units::format(value, &profile.sample_types[index].unit);
+/// Where a sample type has negative values its total is a change, which this tells with its parts.
+pub(crate) fn change(profile: &Profile, index: usize) -> Option<String> {
     let (net, magnitude) = (profile.total(index), profile.magnitude(index));
-    if net == magnitude {
-        return amount(net);
-    }
     let grew = net.midpoint(magnitude);
-    let sign = if net > 0 { "+" } else { "" };
-    let [net, grew, shrank] = [net, grew, magnitude - grew].map(amount);
-    format!("a change of {sign}{net} ({grew} grew, {shrank} shrank)")
+    (net != magnitude).then(|| {
+        let sign = if net > 0 { "+" } else { "" };
+        let amount = |value| units::format(value, &profile.sample_types[index].unit);
+        let [net, grew, shrank] = [net, grew, magnitude - grew].map(amount);
+        format!("a change of {sign}{net} ({grew} grew, {shrank} shrank)")
+    })
 }
 
 /// Whether each sample is a thread as it stood, not a share of some cost.

@@ -110,6 +110,7 @@ impl Answer {
         assert!(self.has("X-Content-Type-Options: nosniff"));
         assert!(self.has(&format!("Content-Length: {}", self.body.len())));
         assert!(self.head.contains("Content-Disposition: attachment"));
+        assert!(self.head.contains(".pprof\""));
         Profile::decode(&self.body)
     }
 

@@ -94,7 +94,11 @@ pub fn run(
             title += &format!(" (base scaled by {scale:.3} to the new total)");
         }
         let both = side_by_side([(base, base_index, scale), (new, index, 1.0)]);
-        destination.write(svg::write_difference(&both, 0, 1, &title))?;
+        let options = svg::Options {
+            base: Some(0),
+            ..Default::default()
+        };
+        destination.write(svg::write_with(&both, 1, &title, options))?;
     }
     if args.output.is_none() || !destination.is_stdout() {
         output::print(&text)?;

@@ -128,12 +128,17 @@ impl Destination {
         )))
     }
 
-    /// Writes `profile`, which was read from `input`.
-    pub fn write_profile(&self, profile: &Profile, input: &Input) -> Result<(), Error> {
+    /// Writes `profile`, which was read from `input`. `graph` applies if the format is SVG.
+    pub fn write_profile(
+        &self,
+        profile: &Profile,
+        input: &Input,
+        graph: svg::Options,
+    ) -> Result<(), Error> {
         let (title, index) = (input.title(profile), profile.default_index());
         match self.format {
             Format::Pprof => self.write(pprof::write(profile)),
-            Format::Svg => self.write(svg::write(profile, index, &title)),
+            Format::Svg => self.write(svg::write_with(profile, index, &title, graph)),
             Format::Folded => {
                 let locations: u64 = profile.samples.iter().map(|it| it.stack.len() as u64).sum();
                 check_text_size(

@@ -17,7 +17,9 @@ onPage("hostile.html", "names stay text in the report", async (page) => {
 });
 
 onPage("hostile.svg", "names stay text in a flame graph file", async (page) => {
-  assert.ok((await page.locator("#frames text").allTextContents()).includes("</script><b>"));
+  assert.ok(
+    (await page.locator("#frames text").allTextContents()).includes("</script><b> · 4.00 ms, 100.00%"),
+  );
   assert.equal(await page.locator("img, b").count(), 0);
   assert.equal(await page.textContent("#search"), "Search");
 });

@@ -86,7 +86,8 @@ onPage("all.html", "the table sorts, and shows callers, callees and lines", asyn
     "400 ms25.0% app::score",
   ]);
   assert.deepEqual(await listed("Callees"), ["1.20 s75.0% Regex::find regex", "400 ms25.0% app::score"]);
-  assert.equal((await listed("Hottest lines"))[0], "1.20 s75.0% src/main.rs:20");
+  const [hottest] = await page.locator('[aria-label="Hottest lines"] td').allTextContents();
+  assert.deepEqual([hottest, await page.textContent(".place")], ["1.20 s75.0%", "src/main.rs:20"]);
 });
 
 onPage("all.html", "the keyboard walks and zooms the flame graph", async (page) => {
@@ -114,7 +115,7 @@ onPage("leak.html", "what is live rests on the live samples alone", async (page)
 
 onPage("all.html", "every other card opens its view", async (page) => {
   const bases = await texts(page, ".card > small");
-  assert.match(bases[1], / still live/);
+  assert.match(bases[1], /: a change of /);
   assert.match(bases[2], /by the lock's holder/);
   await page.keyboard.press("3");
   assert.deepEqual(await texts(page, ".empty:visible"), ["No samples here."]);
@@ -150,6 +151,10 @@ onPage("all.html", "a fragment from another report does no harm", async (page) =
   await page.goto(`${page.url()}#view=x&type=x&zoom=99.x&sort=x&frames=x&fn=x&label.x=x&q=(`);
   await page.reload();
   assert.equal(await frameAt(page, 0.1, 1), "2.80 s · 70.0% app::main");
+});
+
+onPage("allocs.html", "allocations come with what is still live", async (page) => {
+  assert.match((await texts(page, ".card > small"))[0], /^Allocated bytes · 10 B still live/);
 });
 
 onPage("nothing.html", "an empty recording says so", async (page) => {

@@ -20,3 +20,4 @@ mod report;
 mod server;
 mod shell;
 mod top;
+mod views;

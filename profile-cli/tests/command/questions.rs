@@ -53,6 +53,13 @@ fn own_charges_the_innermost_function_of_the_program() {
 }
 
 #[test]
+fn own_does_not_call_a_frame_without_a_name_foreign() {
+    let shell = Shell::new();
+    shell.save("a", &tangled(1, 0x40_0000));
+    assert!(shell.top("a --own").1.iter().any(|row| row.0 == "[app]"));
+}
+
+#[test]
 fn lines_are_rows_of_their_own() {
     let expected = [
         "app::parse (src/main.rs:30) 400",

@@ -52,6 +52,13 @@ fn top_equals_go_on_our_own_profiles() {
     );
 }
 
+#[test]
+fn the_report_of_heap_opens_on_live_bytes_and_knows_the_resident_size() {
+    let shell = Shell::new();
+    record(&shell, "heap,report:run.html,rate=1", [100, 100]);
+    crate::report::browse(&shell, "recorded.js");
+}
+
 /// With 900 samples in `parse` or more, its growth is 5.9 deviations where under 3.6 are needed.
 /// Timer samples are far steadier than the Poisson ones that this assumes.
 #[test]

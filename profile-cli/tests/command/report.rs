@@ -12,7 +12,7 @@ use crate::shell::Shell;
 const BROWSER_TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser");
 
 /// Runs one file of steps on the pages in the shell's directory.
-fn browse(shell: &Shell, steps: &str) {
+pub fn browse(shell: &Shell, steps: &str) {
     let on_path = || {
         env::split_paths(&env::var_os("PATH")?)
             .map(|dir| dir.join("chromium"))
@@ -38,7 +38,7 @@ fn browse(shell: &Shell, steps: &str) {
     assert!(output.status.success());
 }
 
-fn program() -> Profile {
+pub fn program() -> Profile {
     cpu(&[
         (
             "std::rt::lang_start|std::panicking::do_call|app::main|app::parse|alloc::vec::Vec<T,A>::extend|core::iter::fold|alloc::vec::Vec<T,A>::push",
@@ -116,6 +116,8 @@ fn the_page_works() {
     shell.ok("report mem cpu cpu -o summed.html");
     shell.save("leak", &leak());
     shell.ok("report leak -o leak.html");
+    shell.save("allocs", &crate::fixtures::heap("alloc_space", 0));
+    shell.ok("report allocs -o allocs.html");
     shell.write("deep", "f;".repeat(10_000) + "g 1");
     shell.ok("report deep -o deep.html");
     browse(&shell, "report.js");

@@ -62,7 +62,7 @@ impl Card<'_> {
     fn header(&self) -> Vec<(&'static str, Value)> {
         let profile = self.profile;
         let kind = Kind::from_name(self.kind).filter(|kind| kind.is_profile());
-        let types = profile.sample_types.iter();
+        let types = 0..profile.sample_types.len();
         vec![
             ("kind", shown(self.kind)),
             (
@@ -80,17 +80,25 @@ impl Card<'_> {
                 "comments",
                 profile.comments.iter().map(|it| shown(it)).collect(),
             ),
-            ("types", types.map(sample_type).collect()),
+            (
+                "types",
+                types.map(|index| sample_type(profile, index)).collect(),
+            ),
         ]
     }
 }
 
-/// Its name, unit and title.
-fn sample_type(ValueType { name, unit }: &ValueType) -> Value {
+fn sample_type(profile: &Profile, index: usize) -> Value {
+    let ValueType { name, unit } = &profile.sample_types[index];
     let mut known = profiled_spec::profiles().flat_map(|(_, info)| info.sample_types);
     let known = known.find(|it| it.name == &**name || it.go_name == Some(name));
     let title = known.map_or(&**name, |it| it.title);
-    [name, unit, title].into_iter().map(shown).collect()
+    serde_json::json!({
+        "name": shown(name),
+        "unit": shown(unit),
+        "title": shown(title),
+        "change": text::change(profile, index),
+    })
 }
 
 fn shown(text: &str) -> Value {
@@ -118,6 +126,7 @@ fn functions(profile: &Profile, frames: &Frames) -> Vec<Object> {
             ("crate", shown(origin::package(name))),
             ("origin", role.origin.name().into()),
             ("scaffolding", role.is_scaffolding.into()),
+            ("standIn", frames.is_stand_in(number).into()),
             ("goBetween", role.is_go_between.into()),
         ])
     });

@@ -8,7 +8,7 @@ mod stacks;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use crate::{MarkStats, MemoryPoint, Profile, escape, gzip, json};
+use crate::{MarkStats, MemoryPoint, Profile, escape, gzip, json, script};
 
 const PAGE: &str = include_str!("../../page/index.html");
 const STYLE: &str = concat!(
@@ -27,6 +27,7 @@ const MODULES: &[&str] = &[
     include_str!("../../page/state.js"),
     include_str!("../../page/fold.js"),
     include_str!("../../page/profile.js"),
+    include_str!("../../page/search.js"),
     include_str!("../../page/sums.js"),
     include_str!("../../page/tree.js"),
     include_str!("../../page/flame.js"),
@@ -57,10 +58,7 @@ pub struct Report<'a> {
 /// The page.
 pub fn write(report: &Report<'_>) -> String {
     let data = gzip::compress(json::compact(&data::Data(report)).as_bytes(), 3);
-    let script: String = MODULES
-        .iter()
-        .map(|module| without_imports(module))
-        .collect();
+    let script = script::join(MODULES);
     // The title goes in last, so that nothing in it is taken for a placeholder.
     let parts = [
         ("<!-- style -->", format!("<style>\n{STYLE}</style>")),
@@ -73,11 +71,4 @@ pub fn write(report: &Report<'_>) -> String {
     ];
     let fill = |page: String, (placeholder, text): &(&str, String)| page.replace(placeholder, text);
     parts.iter().fold(PAGE.into(), fill)
-}
-
-/// Joined into one script, the modules share a scope and have nothing to import.
-fn without_imports(module: &str) -> &str {
-    module
-        .rsplit_once(".js\";")
-        .map_or(module, |(_, body)| body)
 }

@@ -18,11 +18,18 @@ pub(super) struct Packed {
 /// `locations` and `label_sets` give the page's number for each of the profile's.
 pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> Packed {
     let labels = |sample: Sample<'_>| label_sets[sample.labels as usize];
+    // Rows of opposite signs stay apart, so that what grew and what shrank don't cancel.
+    let signs = |sample: Sample<'_>| {
+        sample
+            .values
+            .iter()
+            .fold(0_u128, |bits, &it| bits << 1 | u128::from(it < 0))
+    };
     let mut samples: Vec<_> = profile.samples.iter().collect();
     samples.sort_unstable_by(|&a, &b| {
         from_root(a, locations)
             .cmp(from_root(b, locations))
-            .then(labels(a).cmp(&labels(b)))
+            .then_with(|| (labels(a), signs(a)).cmp(&(labels(b), signs(b))))
     });
 
     let values = vec![Vec::new(); profile.sample_types.len()];
@@ -35,13 +42,15 @@ pub(super) fn pack(profile: &Profile, locations: &[u32], label_sets: &[u32]) -> 
     // Indexed by one more than the caller's number; 0 stands for no caller.
     let mut callees = vec![0; locations.len() + 1];
     let mut path: Vec<u32> = Vec::new();
+    let mut previous = None;
     for sample in samples {
         let shared = from_root(sample, locations)
             .zip(&path)
             .take_while(|&(a, &b)| a == b)
             .count();
         let added = sample.stack.len() - shared;
-        if added > 0 || shared < path.len() || packed.labels.last() != Some(&labels(sample)) {
+        let rest = (labels(sample), signs(sample));
+        if previous.replace(rest) != Some(rest) || added > 0 || shared < path.len() {
             packed.stacks.extend([shared as u32, added as u32]);
             packed.labels.push(labels(sample));
             packed.values.iter_mut().for_each(|column| column.push(0));

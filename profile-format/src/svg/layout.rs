@@ -7,7 +7,8 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use crate::Profile;
+use super::cursor::Cursor;
+use crate::Role;
 use crate::frames::Frames;
 
 /// The share of the whole below which a box is left out.
@@ -24,8 +25,16 @@ pub(super) struct Span {
     pub depth: usize,
     pub start: f64,
     pub width: f64,
-    /// The sum of each of the two columns.
-    pub sums: [i64; 2],
+    pub sums: Sums,
+}
+
+/// What the samples of a box add up to.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sums {
+    pub value: i64,
+    pub base: i64,
+    /// The sizes of both, whatever their signs.
+    pub weight: f64,
 }
 
 /// The boxes, callers before callees.
@@ -62,43 +71,14 @@ impl PartialEq for Pending {
 
 impl Eq for Pending {}
 
-/// A sample, and how far from its root the splitting has come.
-struct Cursor<'a> {
-    /// The locations still to come, leaf first.
-    locations: &'a [u32],
-    /// The names still to come at the current location, innermost first.
-    inlined: &'a [u32],
-    name: Option<u32>,
-    values: [i64; 2],
-}
-
-impl<'a> Cursor<'a> {
-    fn descend(&mut self, frames: &'a Frames) {
-        if let ([], [inner @ .., outermost]) = (self.inlined, self.locations) {
-            (self.inlined, self.locations) = (frames.at(*outermost), inner);
-        }
-        self.name = self.inlined.split_off_last().copied();
-    }
-}
-
-/// Boxes as wide as the sizes of one or two sample types together.
-pub(super) fn spans(
-    profile: &Profile,
-    frames: &Frames,
-    index: usize,
-    base: Option<usize>,
+/// Boxes as wide as the weights of their samples. With `roles`, frames are folded by them.
+pub(super) fn spans<'a>(
+    mut cursors: Vec<Cursor<'a>>,
+    frames: &'a Frames,
+    roles: Option<&[Role]>,
 ) -> Layout {
-    let cursors = profile.samples.iter().map(|sample| Cursor {
-        locations: sample.stack,
-        inlined: &[],
-        name: None,
-        values: [
-            sample.values[index],
-            base.map_or(0, |base| sample.values[base]),
-        ],
-    });
-    let mut cursors: Vec<Cursor<'_>> = cursors.filter(|cursor| cursor.values != [0, 0]).collect();
-    let (sums, whole) = sum(&cursors);
+    let sums = sum(&cursors);
+    let whole = sums.weight;
     let root = Span {
         name: None,
         depth: 0,
@@ -130,12 +110,14 @@ pub(super) fn spans(
         let mut children = Vec::new();
         let mut end = range.start;
         let group = &mut cursors[range];
-        group.iter_mut().for_each(|cursor| cursor.descend(frames));
+        group
+            .iter_mut()
+            .for_each(|cursor| cursor.descend(frames, roles));
         group.sort_unstable_by_key(|cursor| cursor.name);
         for run in group.chunk_by(|a, b| a.name == b.name) {
             end += run.len();
-            let (sums, weight) = sum(run);
-            let (name, width) = (run[0].name, weight / whole);
+            let sums = sum(run);
+            let (name, width) = (run[0].name, sums.weight / whole);
             if name.is_some() && width >= MIN_WIDTH {
                 let span = Span {
                     name,
@@ -163,14 +145,10 @@ pub(super) fn spans(
     }
 }
 
-fn sum(cursors: &[Cursor<'_>]) -> ([i64; 2], f64) {
-    cursors.iter().fold(
-        ([0, 0], 0.0),
-        |([a, b], weight), &Cursor { values: [x, y], .. }| {
-            (
-                [a.saturating_add(x), b.saturating_add(y)],
-                weight + (x as f64).abs() + (y as f64).abs(),
-            )
-        },
-    )
+fn sum(cursors: &[Cursor<'_>]) -> Sums {
+    cursors.iter().fold(Sums::default(), |sums, cursor| Sums {
+        value: sums.value.saturating_add(cursor.value),
+        base: sums.base.saturating_add(cursor.base),
+        weight: sums.weight + (cursor.value as f64).abs() + (cursor.base as f64).abs(),
+    })
 }

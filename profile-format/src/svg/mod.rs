@@ -1,42 +1,62 @@
 //! Writes flame graphs, root on top. In a browser they zoom and search.
 
+mod cursor;
 mod layout;
 
 use std::borrow::Cow;
 use std::fmt::{self, Display, Write};
 
-use layout::{Layout, Span};
+use cursor::Cursor;
+use layout::{Layout, Sums};
 
 use crate::frames::Frames;
-use crate::{Profile, escape, names, units};
+use crate::{Profile, escape, names, script, text, units};
 
 const STYLE: &str = include_str!("../../page/svg.css");
-const SCRIPT: &str = include_str!("../../page/svg.js");
+const MODULES: &[&str] = &[
+    include_str!("../../page/search.js"),
+    include_str!("../../page/svg.js"),
+];
 const ROW: usize = 18;
 const HEADING: usize = 52;
 
+/// How a flame graph is drawn.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// The index of a sample type to compare with: red where it grew and blue where it shrank.
+    /// Widths count both, so that code which is gone still shows.
+    pub base: Option<usize>,
+    /// Whether to draw scaffolding and the insides of std too.
+    pub all_frames: bool,
+}
+
 /// A flame graph of the sample type at `index`, coloured by whose code each frame is.
 pub fn write(profile: &Profile, index: usize, title: &str) -> String {
-    draw(profile, index, None, title)
+    write_with(profile, index, title, Options::default())
 }
 
-/// A flame graph of how the sample type at `index` differs from the one at `base`: red where it
-/// grew and blue where it shrank. Widths count both, so that code which is gone still shows.
-pub fn write_difference(profile: &Profile, base: usize, index: usize, title: &str) -> String {
-    draw(profile, index, Some(base), title)
-}
-
-fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> String {
+/// The same with options.
+pub fn write_with(profile: &Profile, index: usize, title: &str, options: Options) -> String {
     let frames = Frames::of(profile);
     let roles = frames.roles(profile);
-    let Layout { spans, cut_at } = layout::spans(profile, &frames, index, base);
+    let cursors = profile.samples.iter().filter_map(|sample| {
+        let value = sample.values[index];
+        let base = options.base.map_or(0, |base| sample.values[base]);
+        (value != 0 || base != 0).then(|| Cursor::new(sample.stack, value, base, &frames, &roles))
+    });
+    let folding = (!options.all_frames).then_some(&*roles);
+    let Layout { spans, cut_at } = layout::spans(cursors.collect(), &frames, folding);
     let sample_type = &profile.sample_types[index];
     let amount = |value| units::format(value, &sample_type.unit);
     let height = HEADING + ROW * spans.iter().fold(0, |rows, span| rows.max(span.depth + 1)) + 10;
-    let legend = match base {
-        Some(_) => "red grew, blue shrank",
-        None => "orange: own code, blue: dependencies, green: std, grey: system",
+    let change = text::change(profile, index).filter(|_| options.base.is_none());
+    let shows_growth = options.base.is_some() || change.is_some();
+    let legend = if shows_growth {
+        "red grew, blue shrank"
+    } else {
+        "orange: own code, blue: dependencies, green: std, grey: system"
     };
+    let change = change.map_or(String::new(), |change| format!(": {change}"));
     let cut = cut_at.map(|it| {
         format!(
             " · too large: frames of {} and less are left out",
@@ -52,8 +72,9 @@ fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> St
 {STYLE}</style>
 <rect width="100%" height="100%" fill="white"/>
 <text id="title" x="10" y="22">{title}</text>
-<text id="legend" x="10" y="41">{measure} · {legend}{cut}</text>
-<text id="search" x="99%" y="41"/>
+<text id="legend" x="10" y="41">{measure}{change} · {legend}{cut}</text>
+<text id="reset" x="99%" y="22"/>
+<text id="search" class="button" x="99%" y="41"/>
 <g id="frames">
 "#
     );
@@ -73,32 +94,33 @@ fn draw(profile: &Profile, index: usize, base: Option<usize>, title: &str) -> St
             HEADING + span.depth * ROW,
             Percent::<4>(span.width),
         );
-        let [value, before] = span.sums;
-        let (attribute, paint) = if base.is_some() {
-            let growth = units::growth(before, value);
-            let _ = write!(out, "{} → {}, {growth}", amount(before), amount(value));
-            ("fill", Cow::Owned(difference_colour(span)))
-        } else {
-            let _ = write!(out, "{}, {}", amount(value), Percent::<2>(span.width));
-            (
-                "class",
-                span.name
-                    .map_or("system", |name| roles[name as usize].origin.name())
-                    .into(),
-            )
+        let Sums { value, base, .. } = span.sums;
+        let _ = match options.base {
+            Some(_) => write!(
+                out,
+                "{} → {}, {}",
+                amount(base),
+                amount(value),
+                units::growth(base, value)
+            ),
+            None => write!(out, "{}, {}", amount(value), Percent::<2>(span.width)),
+        };
+        let (attribute, paint) = match span.name {
+            _ if shows_growth => ("fill", Cow::Owned(growth_colour(span.sums))),
+            Some(name) => ("class", roles[name as usize].origin.name().into()),
+            None => ("class", "system".into()),
         };
         let _ = writeln!(
             out,
             r#")</title><rect width="100%" height="100%" {attribute}="{paint}"/><text x="4" y="13">{short}</text></svg>"#,
         );
     }
-    out + "</g>\n<script><![CDATA[\n" + SCRIPT + "]]></script>\n</svg>\n"
+    out + "</g>\n<script><![CDATA[\n" + &script::join(MODULES) + "]]></script>\n</svg>\n"
 }
 
 /// Grey for no change, and full colour from a doubling or a halving.
-fn difference_colour(span: &Span) -> String {
-    let [value, before] = span.sums.map(|sum| sum as f64);
-    let change = (value - before) / (value.abs() + before.abs()).max(1.0);
+fn growth_colour(sums: Sums) -> String {
+    let change = (sums.value as f64 - sums.base as f64) / sums.weight.max(1.0);
     let strength = (change.abs() * 3.0).min(1.0);
     let full = if change > 0.0 {
         [245.0, 110.0, 95.0]

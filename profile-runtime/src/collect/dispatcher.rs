@@ -78,7 +78,7 @@ impl Dispatcher {
     pub fn drain(&mut self, all: bool) {
         let now = Moment::now();
         if self.subscribers.0.iter_mut().any(|it| it.heap().is_some())
-            && (all || now.ns - self.rss_read_ns > RSS_EVERY_NS)
+            && (all || self.rss_bytes == 0 || now.ns - self.rss_read_ns > RSS_EVERY_NS)
         {
             (self.rss_bytes, self.rss_read_ns) = (rss_bytes().unwrap_or(0), now.ns);
         }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use profiled_format::{MarkStats, Profile};
-use profiled_spec::{Kind, Plan};
+use profiled_spec::{Kind, Plan, SampleType};
 
 use crate::collect::Snapshot;
 
@@ -11,6 +11,8 @@ pub(crate) struct Results {
     snapshot: Snapshot,
     symbols: bool,
     has_time: bool,
+    /// Whether the spec asks for memory only as `heap`, which opens on live bytes.
+    opens_on_live: bool,
     profiles: Vec<(Kind, OnceCell<Option<Profile>>)>,
 }
 
@@ -22,6 +24,10 @@ impl Results {
             snapshot,
             symbols: plan.symbols,
             has_time: plan.has(Kind::Time),
+            opens_on_live: plan
+                .outputs
+                .iter()
+                .all(|it| it.live || it.kind != Kind::Mem),
             profiles,
         }
     }
@@ -51,7 +57,13 @@ impl Results {
     pub(crate) fn profile(&self, kind: Kind) -> Option<&Profile> {
         let (_, profile) = self.profiles.iter().find(|(it, _)| *it == kind)?;
         profile
-            .get_or_init(|| self.snapshot.profile(kind, self.symbols))
+            .get_or_init(|| {
+                let mut profile = self.snapshot.profile(kind, self.symbols)?;
+                if kind == Kind::Mem && self.opens_on_live {
+                    profile.default_sample_type = Some(SampleType::INUSE_SPACE.name.into());
+                }
+                Some(profile)
+            })
             .as_ref()
     }
 

@@ -131,7 +131,7 @@ impl Endpoints {
         Ok(if request.wants_text() {
             Response::text(text::write(&profile))
         } else {
-            Response::file(name, pprof::write(&profile))
+            Response::file(&format!("{name}.pprof"), pprof::write(&profile))
         })
     }
 
@@ -168,7 +168,7 @@ impl Endpoints {
         self.record(&[Kind::Trace], Some(stream.sink()), time, wait)?;
         Ok(Response {
             _permit: Some(permit),
-            ..Response::file("trace", stream.finish().bytes)
+            ..Response::file("timeline.trace", stream.finish().bytes)
         })
     }
 
