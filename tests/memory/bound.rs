@@ -59,7 +59,7 @@ fn the_bound_can_be_raised() {
 /// Each of the 1,600,000 blocks would be a live sample. The coarser rate leaves an error under 2%.
 #[test]
 fn live_samples_are_bounded_too_and_a_message_says_so() {
-    let run = run(Build::Release, &["leak", "mem:m,rate=1", "100"]);
+    let run = run(Build::Release, &["leak", "mem:m,rate=64", "100"]);
     // glibc adds 16 bytes to each block of 64.
     assert!(run.truth::<u64>("added_rss") < (125 << 20) + DEFAULT_BOUND);
     let live = run.profile("m").view("inuse_space").total();

@@ -73,10 +73,10 @@ pub fn limit_live_samples(blocks: usize) {
 }
 
 /// `rate`, or a coarser one while too many blocks are live. Each doubling of the heap then adds
-/// fewer than [`COARSE_SAMPLES`].
+/// fewer than [`COARSE_SAMPLES`]. A rate of 1 is a promise of exact figures, and stays.
 pub fn affordable(rate: u64) -> u64 {
     let coarse = bytes() / COARSE_SAMPLES;
-    if rate == 0 || coarse <= rate || COUNT.load(Relaxed) <= MAX_BLOCKS.load(Relaxed) {
+    if rate <= 1 || coarse <= rate || COUNT.load(Relaxed) <= MAX_BLOCKS.load(Relaxed) {
         return rate;
     }
     COARSENED.store(true, Relaxed);

@@ -10,7 +10,7 @@ use profiled_format::MemoryPoint;
 use profiled_spec::Kind;
 
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
-use crate::collect::quota::{Charge, LIVE_SAMPLE_BYTES};
+use crate::collect::quota::{self, Charge, LIVE_SAMPLE_BYTES};
 use crate::collect::rows::{Detail, Row, Rows};
 use crate::collect::stack::Stack;
 use crate::collect::stack_map::{Key, StackMap};
@@ -116,7 +116,8 @@ impl Heap {
         for peak in [&mut self.peak, &mut self.overall_peak] {
             peak.allocated(block, before, self.blocks.level, reading);
         }
-        if self.blocks.len() * LIVE_SAMPLE_BYTES > self.charge.bytes() {
+        // The allocator bounds the live samples. However many there are, stacks must have room.
+        if self.blocks.len() * LIVE_SAMPLE_BYTES > self.charge.bytes() && quota::free() > quota::total() / 3 {
             self.charge.add(LIVE_SAMPLE_BYTES);
         }
     }
