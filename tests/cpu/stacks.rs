@@ -67,8 +67,17 @@ fn a_library_loaded_later_has_names_and_callers() {
 }
 
 #[test]
-fn deep_recursion_keeps_the_leaf_end() {
-    let (run, cpu) = record(scenario("deep", "hz=1000"));
+fn deep_recursion_keeps_both_ends() {
+    let (run, cpu) = record(scenario("deep", "hz=1000").arg("10000"));
+    assert_time(&run, &cpu.filter(|it| it.has("descend")), "leaf");
+    let has_both_ends =
+        |it: &Sample| it.has("[frames omitted]") && it.has("main") && !is_truncated(it);
+    assert_eq!(cpu.filter(has_both_ends).cum("leaf"), cpu.cum("leaf"));
+}
+
+#[test]
+fn a_stack_too_deep_to_walk_keeps_the_leaf_end() {
+    let (run, cpu) = record(scenario("deep", "hz=1000").arg("20000"));
     assert_time(&run, &cpu.filter(|it| it.has("descend")), "leaf");
     assert_truncated(&cpu, "leaf");
 }

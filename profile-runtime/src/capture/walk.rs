@@ -1,6 +1,6 @@
 //! What a look at a thread finds.
 
-/// The deepest stack that is kept whole. Of a deeper one, the leaf end is kept.
+/// The most frames that a walk keeps.
 pub(super) const MAX_FRAMES: usize = 512;
 
 /// In the place of an address, stands for frames that are left out.

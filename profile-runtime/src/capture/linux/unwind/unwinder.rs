@@ -8,9 +8,16 @@ use super::cfi::{Evaluator, Frame, Stop};
 use super::code::Code;
 use super::rules::{Kind, Read, Rule, RuleCache};
 use super::undescribed;
-use crate::capture::walk::{MAX_FRAMES, Walk};
+use crate::capture::walk::{MAX_FRAMES, OMITTED, Walk};
 use crate::sys::arch::{self, Registers};
 use crate::sys::spare_stack::SpareStack;
+
+/// Of a stack that is too deep to keep whole, so many frames are kept at the leaf and at the root.
+const INNER_FRAMES: usize = 256;
+const OUTER_FRAMES: usize = 128;
+/// Bounds the time of one walk. A step by a cached rule costs 1, and one by the tables costs more.
+const MAX_COST: usize = 1 << 14;
+const TABLE_STEP_COST: usize = 32;
 
 pub struct Unwinder {
     rules: RuleCache,
@@ -86,10 +93,17 @@ impl Unwinder {
         let mut left = 0;
         // How many frames are certain, if a later one rests on a guess.
         let mut certain = None;
-        // A step adds up to two frames.
-        while depth < MAX_FRAMES - 1 && at.pc != 0 {
+        let mut max_steps = MAX_COST;
+        while steps < max_steps && at.pc != 0 {
+            // A step adds up to two frames.
+            if depth >= MAX_FRAMES - 1 {
+                depth = omit_middle(frames, depth);
+                certain = certain.map(|it: usize| it.min(INNER_FRAMES));
+            }
             let key = at.pc << 1 | u64::from(is_interrupted);
-            let rule = rules.get(key, steps, || tables.rule(stack, at.pc, is_interrupted));
+            let rule = rules.get(key, steps % MAX_FRAMES, || {
+                tables.rule(stack, at.pc, is_interrupted)
+            });
             // A callee other than the function just left has gone there by a tail call.
             let callee = at.pc.wrapping_add_signed(rule.callee.into());
             if callee as u32 != left && rule.callee != 0 && left != 0 {
@@ -107,6 +121,7 @@ impl Unwinder {
                 reached_root = tables.code.is_root(address);
                 break;
             }
+            max_steps = max_steps.saturating_sub(TABLE_STEP_COST - 1);
             let mut from = Position {
                 registers: at,
                 is_interrupted,
@@ -126,6 +141,9 @@ impl Unwinder {
             // A walk that went astray ends in a word that is no code at all.
             depth -= usize::from(depth > 1 && !tables.code.holds(frames[depth - 1]));
         }
+        if depth > INNER_FRAMES + OUTER_FRAMES && frames[INNER_FRAMES] == OMITTED {
+            depth = omit_middle(frames, depth);
+        }
         Walk {
             frames: &frames[..depth],
             // A guess that led to the root may still have skipped a caller.
@@ -133,6 +151,14 @@ impl Unwinder {
             generation: tables.code.generation,
         }
     }
+}
+
+/// Puts a marker in the place of all but the ends of the first `depth` frames. Gives the new depth.
+#[cold]
+fn omit_middle(frames: &mut [u64; MAX_FRAMES], depth: usize) -> usize {
+    frames.copy_within(depth - OUTER_FRAMES..depth, INNER_FRAMES + 1);
+    frames[INNER_FRAMES] = OMITTED;
+    INNER_FRAMES + 1 + OUTER_FRAMES
 }
 
 impl TableReader {
@@ -186,7 +212,8 @@ impl TableReader {
                 .map(returned_to);
         }
         let mut caller = evaluator.step(tables, &frame, read);
-        if matches!(caller, Err(Stop::NeedsRegister)) {
+        // A second walk of a very deep stack would take too long.
+        if matches!(caller, Err(Stop::NeedsRegister)) && steps < MAX_FRAMES {
             let (frame, taken) = tracked.get_or_insert_with(|| {
                 let mut frame = Frame::of(start.registers, true);
                 if let Some(context) = start.context {

@@ -51,8 +51,8 @@ fn call_plugin() {
 }
 
 pub fn deep() {
-    let _guard = record();
-    descend(&|depth, _| depth == 10_000, 0);
+    let (_guard, wanted) = (record(), programs::arg::<u32>(2));
+    descend(&|depth, _| depth == wanted, 0);
 }
 
 /// Works with 8 KiB left of a 64 KiB stack.
