@@ -66,3 +66,17 @@ fn live_samples_are_bounded_too_and_a_message_says_so() {
     assert_near("live", live, (100 << 20) as f64, 0.02);
     assert_eq!(run.stderr.matches("raise `max_memory`").count(), 1);
 }
+
+#[test]
+fn every_format_is_written_within_the_bound() {
+    let spec = "mem:m.folded,mem:m.txt,heap:m.html,heap:m,rate=16KiB";
+    let run = run(Build::Lines, &["evaluator", spec, "200", "2000"]);
+    assert!(run.truth::<u64>("added_rss") < DEFAULT_BOUND);
+    let folded = run.read("m.folded");
+    let value = |line: &str| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap();
+    let evaluated = folded
+        .lines()
+        .filter(|it| it.contains("::eval;"))
+        .map(value);
+    assert_near("folded", evaluated.sum(), run.truth("evaluated"), 0.02);
+}

@@ -83,12 +83,17 @@ impl Destination {
         Ok(())
     }
 
-    /// Replaces the file with `bytes`, in one step.
-    pub(crate) fn write(self: &Arc<Self>, bytes: &[u8], stage: Stage) -> io::Result<()> {
-        let written = self
-            .begin(stage)?
-            .write_all(bytes)
-            .and_then(|()| self.publish());
+    /// Replaces the file with what `fill` writes, in one step.
+    pub(crate) fn write(
+        self: &Arc<Self>,
+        stage: Stage,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut out = io::BufWriter::with_capacity(64 << 10, self.begin(stage)?);
+        let filled = fill(&mut out).and_then(|()| out.flush());
+        // What could not be written is not tried again.
+        drop(out.into_parts());
+        let written = filled.and_then(|()| self.publish());
         written.inspect_err(|_| self.discard())
     }
 

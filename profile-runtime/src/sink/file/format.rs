@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use profiled_format::{folded, html, marks, pprof, text};
@@ -39,19 +40,33 @@ impl Format {
         }
     }
 
-    /// The bytes of the file of `output`. `None` for a format that is streamed.
-    pub(super) fn encode(self, output: &Output, results: &Results) -> Option<Vec<u8>> {
+    /// Whether [`Format::encode`] makes the file of `output`, rather than a stream or nothing.
+    pub(super) fn has_content(output: &Output, results: &Results) -> bool {
+        matches!(output.kind, Kind::Report | Kind::Time) || results.profile(output.kind).is_some()
+    }
+
+    /// Writes the file of `output`.
+    pub(super) fn encode(
+        self,
+        output: &Output,
+        results: &Results,
+        mut out: &mut dyn Write,
+    ) -> io::Result<()> {
         let text = match (output.kind, self) {
             (Kind::Report, _) => report(results),
             (Kind::Time, Self::Text) => marks::text(results.marks()),
             (Kind::Time, _) => marks::json(results.marks()),
             (kind, _) => {
-                let mut profile = Cow::Borrowed(results.profile(kind)?);
+                let Some(mut profile) = results.profile(kind).map(Cow::Borrowed) else {
+                    return Ok(());
+                };
                 if output.live {
                     profile.to_mut().default_sample_type = Some("inuse_space".into());
                 }
                 match self {
-                    Self::Folded => folded::write(&profile, profile.default_index()),
+                    Self::Folded => {
+                        return folded::stream(&profile, profile.default_index(), &mut out);
+                    }
                     Self::Text => text::write(&profile),
                     Self::Html => html::write(&html::Report {
                         title: exe_name(),
@@ -63,11 +78,11 @@ impl Format {
                         let title = format!("{} {kind}", exe_name());
                         profiled_format::svg::write(&profile, profile.default_index(), &title)
                     }
-                    _ => return Some(pprof::write(&profile)),
+                    _ => return out.write_all(&pprof::write(&profile)),
                 }
             }
         };
-        Some(text.into_bytes())
+        out.write_all(text.as_bytes())
     }
 }
 

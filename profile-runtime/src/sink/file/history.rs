@@ -191,7 +191,7 @@ mod tests {
     fn write(path: &Path, content: impl ToString, stage: Stage) {
         let destination = Destination::claim(path, Naming::Numbered).unwrap().unwrap();
         destination
-            .write((OURS.to_owned() + &content.to_string()).as_bytes(), stage)
+            .write(stage, |out| write!(out, "{OURS}{}", content.to_string()))
             .unwrap();
     }
 

@@ -196,15 +196,15 @@ impl Target {
 
     /// Replaces the file with `results`, unless its format is streamed.
     pub(crate) fn write(&mut self, results: &Results, stage: Stage) -> Result<(), Error> {
-        let Some(bytes) = self.format.encode(&self.output, results) else {
+        if !Format::has_content(&self.output, results) {
             return Ok(());
-        };
+        }
         // While the program had our claim closed, another recording may have taken the name.
         let is_taken = |cause: io::Error| cause.kind() == io::ErrorKind::ResourceBusy;
         self.destination
             .take_if(|it| it.renew_claim().is_err_and(is_taken));
         self.destination()?
-            .write(&bytes, stage)
+            .write(stage, |out| self.format.encode(&self.output, results, out))
             .map_err(|cause| self.failure(&cause))
     }
 
@@ -224,12 +224,10 @@ impl Target {
             live: true,
             ..Output::new(Kind::Mem)
         };
-        let bytes = self
-            .format
-            .encode(&opening_on_live, results)
-            .unwrap_or_default();
         destination
-            .write(&bytes, Stage::Unfinished)
+            .write(Stage::Unfinished, |out| {
+                self.format.encode(&opening_on_live, results, out)
+            })
             .map_err(failure)?;
         Ok(path)
     }

@@ -117,7 +117,9 @@ impl Heap {
             peak.allocated(block, before, self.blocks.level, reading);
         }
         // The allocator bounds the live samples. However many there are, stacks must have room.
-        if self.blocks.len() * LIVE_SAMPLE_BYTES > self.charge.bytes() && quota::free() > quota::total() / 3 {
+        if self.blocks.len() * LIVE_SAMPLE_BYTES > self.charge.bytes()
+            && quota::free() > quota::total() / 3
+        {
             self.charge.add(LIVE_SAMPLE_BYTES);
         }
     }
