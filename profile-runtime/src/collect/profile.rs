@@ -14,6 +14,7 @@ use super::stack::{Head, PROFILER};
 use super::symbols::Names;
 use crate::sys::module_map;
 
+/// A profile as it is being built.
 struct Draft {
     builder: Builder,
     names: Names,

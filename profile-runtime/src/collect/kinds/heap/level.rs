@@ -55,7 +55,8 @@ struct Entry {
     /// The count of inexact samples when it was taken.
     born: u64,
     /// The IDs of the inexact samples that its thread took just before and after it.
-    neighbours: [u64; 2],
+    before: u64,
+    after: u64,
 }
 
 const NO_BLOCK: u64 = u64::MAX;
@@ -83,7 +84,7 @@ impl LiveBlocks {
         } else {
             before = self.latest.insert(block.tid, id).unwrap_or(NO_BLOCK);
             let previous = self.by_id.get_mut(&before).map(|it| {
-                it.neighbours[1] = id;
+                it.after = id;
                 it.block
             });
             // On average half of the thread's current stretch has passed, with no sample to show it.
@@ -95,13 +96,14 @@ impl LiveBlocks {
             self.level.samples += 1;
             self.inexact_samples += 1;
         }
-        let (born, neighbours) = (self.inexact_samples, [before, NO_BLOCK]);
+        let (born, after) = (self.inexact_samples, NO_BLOCK);
         self.by_id.insert(
             id,
             Entry {
                 block,
                 born,
-                neighbours,
+                before,
+                after,
             },
         );
         reading
@@ -112,7 +114,8 @@ impl LiveBlocks {
         let Entry {
             block,
             born,
-            neighbours,
+            before,
+            after,
         } = self.by_id.remove(&id)?;
         if block.is_exact() {
             self.level.exact -= block.bytes();
@@ -120,7 +123,9 @@ impl LiveBlocks {
             if self.latest.get(&block.tid) == Some(&id) {
                 self.latest.remove(&block.tid);
             }
-            let live_neighbours = neighbours.iter().filter_map(|it| self.by_id.get(it));
+            let live_neighbours = [before, after]
+                .into_iter()
+                .filter_map(|it| self.by_id.get(&it));
             let beside: f64 = live_neighbours.map(|it| it.block.error()).sum();
             let variance = self.level.variance - block.error() * (block.error() - beside);
             self.level.sampled -= block.bytes();

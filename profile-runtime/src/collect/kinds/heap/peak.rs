@@ -55,11 +55,13 @@ struct Pool {
     churn: f64,
     churn_age: f64,
     /// The most that was in exact blocks, and the height of the round that had it.
-    most_exact: (u64, f64),
+    max_exact: u64,
+    height_with_max_exact: f64,
 }
 
 impl Pool {
     fn with(self, other: Self) -> Self {
+        let more_exact = std::cmp::max_by_key(self, other, |it| it.max_exact);
         Self {
             readings: self.readings + other.readings,
             height: self.height + other.height,
@@ -68,7 +70,7 @@ impl Pool {
             height_variance: self.height_variance + other.height_variance,
             churn: self.churn + other.churn,
             churn_age: self.churn_age + other.churn_age,
-            most_exact: std::cmp::max_by_key(self.most_exact, other.most_exact, |it| it.0),
+            ..more_exact
         }
     }
 
@@ -113,7 +115,7 @@ struct Round {
 impl Round {
     /// A hill's height is its top. Otherwise it is the mean, unless the top is more than chance.
     fn pool(&self, is_hill: bool) -> Pool {
-        let (mut pool, exact) = (self.sums, self.sums.most_exact.0);
+        let mut pool = self.sums;
         pool.readings = pool.readings.max(1.0);
         let mut height = self.top as f64;
         if is_hill || self.sums.readings == 0.0 {
@@ -123,12 +125,12 @@ impl Round {
         } else {
             pool.height_variance =
                 pool.variance - pool.churn.min(pool.variance) * (1.0 - 1.0 / pool.replacements());
-            let mean = pool.sampled / pool.readings + exact as f64;
+            let mean = pool.sampled / pool.readings + pool.max_exact as f64;
             height = height.min(mean.max(self.top_reading as f64 - pool.chance_excess()));
         }
         Pool {
             height: height * pool.readings,
-            most_exact: (exact, height),
+            height_with_max_exact: height,
             ..pool
         }
     }
@@ -187,7 +189,7 @@ impl Peak {
         self.latest = level;
         let round = &mut self.round;
         round.top = round.top.max(level.bytes());
-        round.sums.most_exact.0 = round.sums.most_exact.0.max(level.exact);
+        round.sums.max_exact = round.sums.max_exact.max(level.exact);
         if level.sampled > round.sampled_top.sampled {
             round.sampled_top = level;
         }
@@ -208,8 +210,8 @@ impl Peak {
         add(&mut rounds, self.round.pool(false));
         let highest = pool_highest(&Vec::from_iter(rounds.into_values().rev()));
         // A large block that is there only once is no error, however small it is beside the error.
-        let (exact, its_height) = highest.most_exact;
-        let with_exact = its_height.min(exact as f64 + highest.sampled / highest.readings);
+        let with_exact = highest.max_exact as f64 + highest.sampled / highest.readings;
+        let with_exact = with_exact.min(highest.height_with_max_exact);
         let beyond_chance = self.top.bytes() as f64 - highest.chance_excess();
         let peak = highest.mean().max(with_exact).max(beyond_chance);
         let bytes = (peak.round() as u64).clamp(self.top.exact, self.top.bytes());
