@@ -43,18 +43,6 @@ pub enum Detail {
     Waiter(Arc<Stack>),
 }
 
-impl Detail {
-    /// For a row whose stack is shortened: a waiter's stack must not keep such rows apart.
-    fn shortened(self) -> Self {
-        match self {
-            Self::Waiter(it) => {
-                Self::Waiter(it.shortened(Shortening::ends(12, 0).without_labels()))
-            }
-            other => other,
-        }
-    }
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key {
     pub stack: Arc<Stack>,
@@ -78,7 +66,6 @@ impl<V: Default> StackMap<V> {
         for (shortening, part) in STEPS {
             if let Some(shortening) = shortening {
                 key.stack = key.stack.shortened(shortening);
-                key.detail = key.detail.shortened();
             }
             if let Some(number) = self.rows.get_index_of(&key) {
                 return number;
