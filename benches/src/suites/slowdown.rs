@@ -1,11 +1,10 @@
 //! How much `#[profiled(cpu, mem)]` on `main` slows a real program.
 
-use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Suite, build_workloads};
+use super::{Suite, build_workloads, on_two_cores, slower};
 use crate::bench::Bench;
 use crate::interleave::{Runs, joined, slices};
 use crate::process::Program;
@@ -27,19 +26,14 @@ pub const SUITE: Suite = Suite {
 const SLICE: Duration = Duration::from_millis(40);
 
 fn run(bench: &Bench) -> Result<Vec<Row>> {
-    // Each program has a core to itself, so the two are measured at once.
-    thread::scope(|scope| {
-        let search = scope.spawn(|| measure(bench, "`regex`", "search", 28_000, bench.cores()[1]));
-        let mut rows = measure(
-            bench,
-            "`syn` and `prettyplease`",
-            "format",
-            1800,
-            bench.cores()[0],
-        )?;
-        rows.extend(search.join().expect("measuring does not panic")?);
-        Ok(rows)
-    })
+    let cases = [
+        ("`syn` and `prettyplease`", "format", 1800),
+        ("`regex`", "search", 28_000),
+    ];
+    let rows = on_two_cores(bench, &cases, |&(name, work, passes), core| {
+        measure(bench, name, work, passes, core)
+    })?;
+    Ok(rows.into_iter().flatten().collect())
 }
 
 fn measure(bench: &Bench, name: &str, work: &str, passes: u32, core: usize) -> Result<Vec<Row>> {
@@ -72,11 +66,7 @@ fn measure(bench: &Bench, name: &str, work: &str, passes: u32, core: usize) -> R
             over(&us, &idle, "cpu_s").median(),
         )
         .target(Target::AtMost(1.0)),
-        row(
-            "the same without start and stop",
-            over(&us, &idle, "work_cpu_ns").median(),
-        )
-        .target(Target::AtMost(1.0)),
+        row("the same without start and stop", slower(&us, &idle)).target(Target::AtMost(1.0)),
         row(
             "the floor: no profiler, but a second thread has run",
             over(&threaded, &idle, "cpu_s").median(),

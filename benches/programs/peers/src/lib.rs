@@ -1,4 +1,4 @@
-//! What the programs of `pprof` and of its fork `rpprof` share.
+//! What the programs of `pprof`, of its fork `rpprof` and of `jemalloc_pprof` share.
 
 /// Defines `start` and `stop` for either crate, as their READMEs advise: with the blocklist.
 #[macro_export]
@@ -19,6 +19,24 @@ macro_rules! cpu_profiler {
             drop(guard);
             std::fs::write("cpu.pprof", report.pprof().unwrap().encode_to_vec()).unwrap();
             report.data.values().sum()
+        }
+    };
+}
+
+/// Declares jemalloc the allocator, and defines `write_heap_profile`.
+#[macro_export]
+macro_rules! heap_profiler {
+    () => {
+        #[global_allocator]
+        static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
+        fn write_heap_profile() {
+            let control = jemalloc_pprof::PROF_CTL
+                .as_ref()
+                .expect("jemalloc's profiler is off");
+            let mut control = control.blocking_lock();
+            assert!(control.activated());
+            std::fs::write("heap.pprof", control.dump_pprof().unwrap()).unwrap();
         }
     };
 }

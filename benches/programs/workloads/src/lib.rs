@@ -15,6 +15,8 @@ mod waits;
 use std::str::FromStr;
 use std::time::Instant;
 
+pub use real::passes;
+
 /// Does `work` between `start` and `stop`, or alone under `profiler=off`, and reports what they took.
 pub fn under<G>(start: impl FnOnce() -> G, stop: impl FnOnce(G), work: impl FnOnce()) {
     let began = Instant::now();
@@ -44,6 +46,7 @@ pub fn work() {
         "spin" => spin::count_gaps(),
         "heap" => heap::alloc_and_free(),
         "format" => real::format(),
+        "json" => real::json(),
         "search" => real::search(),
         "uncontended" => waits::uncontended(),
         "contended" => waits::contended(),

@@ -1,8 +1,9 @@
-//! Two small programs that spend their time in crates from crates.io.
+//! Small programs that spend their time in crates from crates.io.
 
 use std::hint::black_box;
 
 use regex::Regex;
+use serde_json::{Value, json};
 
 use crate::{meter, setting};
 
@@ -45,8 +46,17 @@ pub fn search() {
     });
 }
 
+/// Parses a document of `rows=` rows into a tree, and drops it: more blocks than `malloc` caches.
+pub fn json() {
+    let row = |id: usize| json!({ "id": id, "name": format!("user {id}"), "tags": ["a", "b"], "score": id as f64 / 7.0 });
+    let document = Value::from_iter((0..setting("rows")).map(row)).to_string();
+    passes(|| {
+        black_box(serde_json::from_str::<Value>(&document).unwrap());
+    });
+}
+
 /// Makes `passes=` passes, and reports the whole process's CPU time over them.
-fn passes(pass: impl Fn()) {
+pub fn passes(pass: impl Fn()) {
     let cpu = meter::process_cpu_ns();
     (0..setting::<u32>("passes")).for_each(|_| pass());
     println!("work_cpu_ns={}", meter::process_cpu_ns() - cpu);

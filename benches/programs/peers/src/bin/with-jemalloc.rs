@@ -5,19 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-#[global_allocator]
-static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
-
 peers::cpu_profiler!(pprof);
-
-fn write_heap_profile() {
-    let control = jemalloc_pprof::PROF_CTL
-        .as_ref()
-        .expect("jemalloc's profiler is off");
-    let mut control = control.blocking_lock();
-    assert!(control.activated());
-    std::fs::write("heap.pprof", control.dump_pprof().unwrap()).unwrap();
-}
+peers::heap_profiler!();
 
 /// Returns once the first period has begun, with the function that ends the last.
 fn write_periodically(period: Duration) -> impl FnOnce() {
