@@ -7,7 +7,7 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(recording, portable)");
+    println!("cargo::rustc-check-cfg=cfg(recording, portable, loom)");
     let cfg = |name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
     let is_set = |name| env::var_os(name).is_some();
     let portable = match (&*cfg("OS"), &*cfg("ARCH")) {

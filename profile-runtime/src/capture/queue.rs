@@ -2,16 +2,19 @@
 //!
 //! Writers run in signal handlers and hooks: they only use atomics and the futex system call.
 
-use std::sync::atomic::{AtomicU64, Ordering::*};
 use std::time::Duration;
 
 use super::backpressure::{DRAIN, Stall};
 use crate::sys::notify::wait_until;
+use crate::sys::sync::atomic::{AtomicU64, Ordering::*};
+use crate::sys::sync::{array, const_init};
 
-/// 8 MiB of address space. An empty queue starts again from the front, so little of it is touched.
-pub static QUEUE: Queue<{ 1 << 20 }> = Queue::new();
-/// Events that found no room, since the reader last looked.
-pub static LOST: AtomicU64 = AtomicU64::new(0);
+const_init! {
+    /// 8 MiB of address space. An empty queue starts again from the front, so little of it is touched.
+    pub static QUEUE: Queue<{ 1 << 20 }> = Queue::new();
+    /// Events that found no room, since the reader last looked.
+    pub static LOST: AtomicU64 = AtomicU64::new(0);
+}
 
 /// The backlog, in words, at which the reader is woken.
 const WAKE_AT: u32 = 1 << 15;
@@ -33,10 +36,12 @@ fn pack(head: u32, tail: u32) -> u64 {
 }
 
 impl<const WORDS: usize> Queue<WORDS> {
-    const fn new() -> Self {
-        Self {
-            ends: AtomicU64::new(0),
-            words: [const { AtomicU64::new(0) }; WORDS],
+    const_init! {
+        const fn new() -> Self {
+            Self {
+                ends: AtomicU64::new(0),
+                words: array![AtomicU64::new(0); WORDS],
+            }
         }
     }
 
@@ -127,7 +132,11 @@ impl<const WORDS: usize> Queue<WORDS> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, loom))]
+#[path = "../../../tests/models/src/queue.rs"]
+mod model;
+
+#[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
 

@@ -7,8 +7,7 @@
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::slots;
 use crate::capture::backpressure::DRAIN;
@@ -16,11 +15,13 @@ use crate::capture::backpressure::Stall;
 use crate::capture::queue::LOST;
 use crate::lock;
 use crate::sys::in_forked_child;
+use crate::sys::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use crate::sys::sync::{Mutex, const_init};
 use crate::sys::word::{Wide, Word};
 use crate::thread_state::local::{Local, ThreadName};
 use crate::thread_state::own_work;
 
-const WORDS: usize = 2040;
+const WORDS: usize = if cfg!(all(test, loom)) { 2 } else { 2040 };
 /// Full chunks that may wait for the reader: 16 MiB.
 const MAX_FULL: usize = 1024;
 const WAKE_AT: usize = 64;
@@ -51,12 +52,14 @@ struct Chunks {
     free: Vec<Arc<Chunk>>,
 }
 
-static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
-    in_use: Vec::new(),
-    free: Vec::new(),
-});
-/// Closed chunks that are not yet recycled.
-static FULL: AtomicUsize = AtomicUsize::new(0);
+const_init! {
+    static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
+        in_use: Vec::new(),
+        free: Vec::new(),
+    });
+    /// Closed chunks that are not yet recycled.
+    static FULL: AtomicUsize = AtomicUsize::new(0);
+}
 
 /// With no destructor, as a thread's other destructors may still make calls.
 type Current = RefCell<ManuallyDrop<Option<Arc<Chunk>>>>;
@@ -245,3 +248,7 @@ fn recycle(done: &mut Vec<Arc<Chunk>>) {
     FULL.fetch_sub(done.len(), Relaxed);
     chunks.free.append(done);
 }
+
+#[cfg(all(test, loom))]
+#[path = "../../../tests/models/src/edges.rs"]
+mod model;

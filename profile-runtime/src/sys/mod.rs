@@ -11,6 +11,7 @@ pub mod coarse_clock;
 pub mod ending;
 pub mod module_map;
 pub mod notify;
+pub mod sync;
 pub mod word;
 
 #[cfg(target_os = "linux")]

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use super::sync::const_init;
 
 /// Costs what a plain `u64` costs: updates are a load and a store, never a locked instruction.
 #[derive(Default)]
@@ -12,8 +14,10 @@ pub struct Word<Sharing = ()>(AtomicU64, PhantomData<Sharing>);
 pub type LocalWord = Word<Cell<()>>;
 
 impl<Sharing> Word<Sharing> {
-    pub const fn new(value: u64) -> Self {
-        Self(AtomicU64::new(value), PhantomData)
+    const_init! {
+        pub const fn new(value: u64) -> Self {
+            Self(AtomicU64::new(value), PhantomData)
+        }
     }
 
     #[inline(always)]
@@ -58,8 +62,10 @@ impl<Sharing> Word<Sharing> {
 pub struct Wide([Word; 2]);
 
 impl Wide {
-    pub const fn new() -> Self {
-        Self([Word::new(0), Word::new(0)])
+    const_init! {
+        pub const fn new() -> Self {
+            Self([Word::new(0), Word::new(0)])
+        }
     }
 
     #[inline]

@@ -1,9 +1,32 @@
-//! loom's types, behind std's interfaces.
-
-pub use std::sync::Arc;
+//! The runtime's `sys::sync`, made of loom's types.
 
 pub use loom::sync::{Mutex, atomic};
-pub use loom::thread::yield_now;
+
+/// loom's types can't be made in constants, and its statics are made anew for each execution.
+macro_rules! const_init {
+    ($($(#[$doc:meta])* static $name:ident: $type:ty = $value:expr;)+) => {
+        loom::lazy_static! { $(static ref $name: $type = $value;)+ }
+    };
+    ($($(#[$doc:meta])* pub static $name:ident: $type:ty = $value:expr;)+) => {
+        loom::lazy_static! { $(pub static ref $name: $type = $value;)+ }
+    };
+    ($visibility:vis const fn $($rest:tt)*) => { $visibility fn $($rest)* };
+}
+
+macro_rules! array {
+    ($value:expr; $length:expr) => {
+        std::array::from_fn::<_, { $length }, _>(|_| $value)
+    };
+}
+
+pub(crate) use {array, const_init};
+
+/// Takes the place of std's in the modules that are declared after this one.
+macro_rules! thread_local {
+    (static $name:ident: $type:ty = const $value:block) => {
+        loom::thread_local!(static $name: $type = $value);
+    };
+}
 
 pub struct UnsafeCell<T>(loom::cell::UnsafeCell<T>);
 

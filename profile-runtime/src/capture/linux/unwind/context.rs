@@ -2,15 +2,17 @@
 //!
 //! [`with`] runs in signal handlers: it only uses atomics.
 
-use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use super::code::Code;
 use super::unwinder::Unwinder;
 use crate::capture::backpressure::DRAIN;
 use crate::lock;
 use crate::sys::spare_stack::SpareStack;
+use crate::sys::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use crate::sys::sync::{Mutex, OnceLock, UnsafeCell, array, const_init};
+
+const MAX_SLOTS: usize = if cfg!(all(test, loom)) { 3 } else { 512 };
 
 /// All that one unwind needs.
 struct UnwindContext {
@@ -32,12 +34,14 @@ struct Slot {
 // SAFETY: `context` is only touched by the thread that set `taken`.
 unsafe impl Sync for Slot {}
 
-static SLOTS: [OnceLock<Box<Slot>>; 512] = [const { OnceLock::new() }; 512];
-static COUNT: AtomicUsize = AtomicUsize::new(0);
-/// An unwind has found every context taken, so the drain thread is to add some.
-static SHORT: AtomicBool = AtomicBool::new(false);
-/// Held while contexts are added or updated.
-static CODE: Mutex<Option<Arc<Code>>> = Mutex::new(None);
+const_init! {
+    static SLOTS: [OnceLock<Box<Slot>>; MAX_SLOTS] = array![OnceLock::new(); MAX_SLOTS];
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    /// An unwind has found every context taken, so the drain thread is to add some.
+    static SHORT: AtomicBool = AtomicBool::new(false);
+    /// Held while contexts are added or updated.
+    static CODE: Mutex<Option<Arc<Code>>> = Mutex::new(None);
+}
 
 fn slots() -> impl Iterator<Item = &'static Slot> {
     SLOTS.iter().map_while(|it| it.get().map(|slot| &**slot))
@@ -138,3 +142,7 @@ fn add(code: &Arc<Code>, more: usize) {
         COUNT.fetch_add(1, Release);
     }
 }
+
+#[cfg(all(test, loom))]
+#[path = "../../../../../tests/models/src/context.rs"]
+mod model;

@@ -1,6 +1,6 @@
 //! The event queue.
 
-include!(concat!(env!("OUT_DIR"), "/queue.rs"));
+use super::*;
 
 /// Each writer pushes its entries while the reader drains. What was accepted must arrive once,
 /// whole and in its writer's order, and leave the queue empty and clean.

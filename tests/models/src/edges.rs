@@ -1,13 +1,13 @@
 //! The chunks of traced calls.
 
-include!(concat!(env!("OUT_DIR"), "/edges.rs"));
+use super::*;
 
 /// Each thread's edges must arrive once, in order and under its own id, though chunks are reused.
 fn race(preemptions: usize, writers: u32, edges: u64) {
     crate::explore(preemptions, move || {
-        _ = (&*CHUNKS, &*FULL, &*BELL);
+        _ = (&*CHUNKS, &*FULL);
         let write = move |tid| {
-            crate::capture::local::TID.with(|it| it.set(tid));
+            crate::thread_state::local::TID.with(|it| it.set(tid));
             (1..=edges).for_each(|ticks| assert!(begin(tid, ticks)));
             close_chunk();
         };
