@@ -1,11 +1,14 @@
 //! Takes signals for the profiler, while the program sees the actions that it would have had.
 //!
-//! The hooks of `sigaction` and `signal` call [`programs_action`] and [`set_programs_action`]. All of
-//! this may run in a signal handler: it only uses atomics and system calls.
+//! The hooks of `sigaction` and `signal` call [`swap`]. The program may call those in its own signal
+//! handlers, so all here uses only atomics and system calls, and changes are made with signals blocked.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
+use crate::sys::notify::wait_until;
+use crate::sys::{in_forked_child, os};
 use crate::sys::signal::{self, Action, bit, has_handler};
 
 /// The signal of CPU samples. Unlike `SIGPROF` it is ignored by default, so a late one can't kill,
@@ -35,6 +38,18 @@ static SLOTS: [Slot; 32] = [const {
 /// The signals whose handlers block [`SAMPLE`] only because we added it.
 static MASKED: AtomicU64 = AtomicU64::new(0);
 
+/// Keeps a change of ours from crossing one of the program's. The wait is bounded, as the other
+/// thread may have been stopped for good.
+fn alone<R>(change: impl FnOnce() -> R) -> R {
+    static CHANGING: AtomicBool = AtomicBool::new(false);
+    os::without_signals(|| {
+        _ = in_forked_child() || wait_until(Duration::from_secs(1), || !CHANGING.swap(true, SeqCst));
+        let result = change();
+        CHANGING.store(false, SeqCst);
+        result
+    })
+}
+
 fn wanted(signal: c_int) -> Option<&'static Slot> {
     SLOTS
         .get(signal as usize)
@@ -60,24 +75,39 @@ pub fn programs_handler(signal: c_int) -> Option<usize> {
 /// at its default.
 pub fn take(signal: c_int, handler: usize, flags: c_int) {
     let slot = &SLOTS[signal as usize];
-    slot.our_flags.store(flags, SeqCst);
-    if slot.ours.swap(handler, SeqCst) == 0 && signal == SAMPLE {
-        review_all();
-    } else {
-        review(signal);
-    }
+    let is_new = alone(|| {
+        slot.our_flags.store(flags, SeqCst);
+        let is_new = slot.ours.swap(handler, SeqCst) == 0;
+        take_in(signal);
+        is_new
+    });
+    (is_new && signal == SAMPLE).then(review_all);
 }
 
 pub fn give_back(signal: c_int) {
     if is_wanted(signal) {
-        let (was_ours, action) = (is_ours(signal), programs_action(signal));
-        SLOTS[signal as usize].ours.store(0, SeqCst);
-        was_ours.then(|| signal::set_action(signal, &action));
+        alone(|| {
+            let (was_ours, action) = (is_ours(signal), programs_action(signal));
+            SLOTS[signal as usize].ours.store(0, SeqCst);
+            was_ours.then(|| signal::set_action(signal, &action));
+        });
     }
 }
 
 /// Takes in an action that was set where no hook saw it.
 pub fn review(signal: c_int) {
+    alone(|| take_in(signal));
+}
+
+/// As `sigaction`, for a signal that exists: `None` if it fails, or else the action until now.
+pub fn swap(signal: c_int, new: Option<&Action>) -> Option<Action> {
+    alone(|| {
+        let before = programs_action(signal);
+        new.map_or(Some(before), |new| set_programs_action(signal, new).and(Some(before)))
+    })
+}
+
+fn take_in(signal: c_int) {
     let action = programs_action(signal);
     let lacks_mask = needs_mask(&action) && MASKED.load(SeqCst) & bit(signal) == 0;
     if lacks_mask || gives_way(signal, &action).is_some() && !is_ours(signal) {
@@ -90,10 +120,10 @@ pub fn review(signal: c_int) {
 }
 
 pub fn review_all() {
-    (1..SLOTS.len() as c_int).for_each(review);
+    alone(|| (1..SLOTS.len() as c_int).for_each(take_in));
 }
 
-pub fn programs_action(signal: c_int) -> Action {
+fn programs_action(signal: c_int) -> Action {
     let mut action = signal::action(signal);
     if let Some(slot) = wanted(signal).filter(|it| it.ours.load(SeqCst) == action.sa_sigaction) {
         (action.sa_sigaction, action.sa_flags) =
@@ -106,7 +136,7 @@ pub fn programs_action(signal: c_int) -> Action {
 }
 
 /// Returns the action that the kernel had, if it was set.
-pub fn set_programs_action(signal: c_int, action: &Action) -> Option<Action> {
+fn set_programs_action(signal: c_int, action: &Action) -> Option<Action> {
     let (mut real, mask) = (*action, signal::bits(&action.sa_mask));
     MASKED.fetch_and(!bit(signal), SeqCst);
     if let Some(slot) = gives_way(signal, action) {

@@ -10,36 +10,31 @@ use libc::{siginfo_t, sigset_t, timespec};
 use super::{Unhookable, hooks};
 use crate::capture::cpu::is_our_signal;
 use crate::capture::dispositions::{self, SAMPLE};
-use crate::sys::signal::{Action, bit, bits, blocked, set_of};
+use crate::sys::signal::{Action, bit, bits, blocked, exclusive, set_of};
+
+const STANDARD: std::ops::Range<c_int> = 1..32;
 
 hooks! {
     all, real, "C-unwind";
 
     fn sigaction(number: c_int, new: *const Action, old: *mut Action) -> c_int {
-        // libc checks the number. The two pointers may be equal.
-        // SAFETY: each of the program's pointers is null or to a live action.
-        unsafe {
-            if self::real()(number, ptr::null(), ptr::null_mut()) != 0 {
-                return real();
-            }
-            let before = dispositions::programs_action(number);
-            if new.as_ref().is_some_and(|new| dispositions::set_programs_action(number, new).is_none()) {
-                return -1;
-            }
-            (!old.is_null()).then(|| old.write(before));
+        if !STANDARD.contains(&number) {
+            return real();
         }
-        0
+        // SAFETY: each of the program's pointers is null or to a live action. They may be equal.
+        unsafe {
+            let before = dispositions::swap(number, new.as_ref());
+            before.filter(|_| !old.is_null()).inspect(|&it| old.write(it));
+            if before.is_some() { 0 } else { -1 }
+        }
     }
 
     fn signal(number: c_int, handler: usize) -> usize {
-        if !dispositions::is_wanted(number) || handler == libc::SIG_ERR {
+        if !STANDARD.contains(&number) || handler == libc::SIG_ERR {
             return real();
         }
-        let mut action = dispositions::programs_action(number);
-        let before = mem::replace(&mut action.sa_sigaction, handler);
-        (action.sa_flags, action.sa_mask) = (libc::SA_RESTART, set_of(bit(number)));
-        dispositions::set_programs_action(number, &action);
-        before
+        let action = Action { sa_mask: set_of(bit(number)), ..exclusive(handler, 0) };
+        dispositions::swap(number, Some(&action)).map_or(libc::SIG_ERR, |it| it.sa_sigaction)
     }
 
     fn raise(number: c_int) -> c_int {
