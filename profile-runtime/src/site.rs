@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::task::{Context, Poll};
 
 use crate::guard::plans_despite;
-use crate::recording::{Active, Calls};
+use crate::recording::{self, Active, Calls};
 use crate::sys::in_forked_child;
 use crate::thread_state::{apart, own_work};
 
@@ -68,7 +68,7 @@ impl Site {
                 if plans.is_empty() {
                     return None;
                 }
-                Calls::start(plans, crate::mark::path_of((self.type_name)()))
+                recording::start_for_function(plans, crate::mark::path_of((self.type_name)()))
             })
         })
     }

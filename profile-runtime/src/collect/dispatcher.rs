@@ -17,7 +17,7 @@ use crate::capture::event::{Context, Event, Waitable, What};
 use crate::capture::queue::{LOST, QUEUE};
 use crate::mark::{edges, slots, tables};
 use crate::sys::clock::{self, Moment};
-use crate::sys::os::rss_bytes;
+use crate::sys::rss_bytes;
 
 /// How late a release may be reported, after the wait that it ended.
 const RELEASE_LAG: Duration = Duration::from_millis(50);

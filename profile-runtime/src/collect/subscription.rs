@@ -17,7 +17,7 @@ use super::subscriber::Subscriber;
 use super::{control, setup};
 use crate::capture;
 use crate::capture::heap::{self, Alarm};
-use crate::sys::{clock, in_forked_child, os};
+use crate::sys::{clock, in_forked_child, rss_bytes};
 use crate::thread_state::own_work;
 
 /// Collects from when it is opened until it is dropped. Any number may overlap.
@@ -62,7 +62,7 @@ impl Subscription {
         subscriber.catch_up(Vec::new(), dispatcher.clocks.accounted_ns);
         subscriber.set_paused(false);
         if subscriber.heap().is_some() {
-            subscriber.note_memory(clock::now_ns(), os::rss_bytes().unwrap_or(0), true);
+            subscriber.note_memory(clock::now_ns(), rss_bytes().unwrap_or(0), true);
         }
         dispatcher.subscribers.0.push(subscriber);
         drop(dispatcher);

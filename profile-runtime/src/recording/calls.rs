@@ -3,11 +3,10 @@
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use profiled_spec::Plan;
 
-use super::Live;
 use crate::collect::Scope;
 use crate::say;
 use crate::sink::file::Stage;
@@ -27,7 +26,8 @@ pub(crate) struct Calls {
     gate: &'static Gate,
     /// Holds the threads that are in a call, if any recording has `scope=thread`.
     thread_gate: Option<&'static Gate>,
-    recordings: OnceLock<Vec<Arc<Live>>>,
+    /// Writes the files of its recordings.
+    pub(super) write_files: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Set for good the first time that no call is active.
     completed: AtomicBool,
     /// Set when a call ends after that, and cleared by the writer.
@@ -35,8 +35,8 @@ pub(crate) struct Calls {
 }
 
 impl Calls {
-    /// Starts `plans`, which last as long as the process, for the function at `path`.
-    pub(crate) fn start(plans: Vec<Plan>, path: String) -> Option<&'static Self> {
+    /// For the function at `path`. They last as long as the process.
+    pub(super) fn new(plans: &[Plan], path: String) -> Option<&'static Self> {
         let has = |scope| plans.iter().any(|plan| plan.scope == scope);
         let by_thread = has(profiled_spec::Scope::Thread);
         // One gate can't stand both for the whole process and for the threads inside it.
@@ -49,20 +49,14 @@ impl Calls {
             ));
             return None;
         };
-        let calls: &'static Self = Box::leak(Box::new(Self {
+        Some(Box::leak(Box::new(Self {
             owner: Some(path).filter(|path| path.split("::").skip(1).ne(["main"])),
             gate,
             thread_gate: by_thread.then_some(second),
-            recordings: OnceLock::new(),
+            write_files: OnceLock::new(),
             completed: AtomicBool::new(false),
             news: AtomicBool::new(false),
-        }));
-        let recordings = super::start(plans, Some(calls), false);
-        let recordings = recordings
-            .inspect_err(|error| say::warn(format_args!("{error}")))
-            .ok()?;
-        calls.recordings.get_or_init(|| recordings);
-        Some(calls)
+        })))
     }
 
     /// A call begins.
@@ -114,9 +108,7 @@ impl Calls {
         if self.gate.is_open() || in_forked_child() || self.completed.swap(true, SeqCst) {
             return;
         }
-        // A failure has been printed, and there is no caller to return it to.
-        let flush = |live: &Arc<Live>| drop(live.flush(Stage::Finished));
-        apart(|| self.recordings.get().into_iter().flatten().for_each(flush));
+        self.write_files.get().map(apart);
     }
 }
 

@@ -6,7 +6,7 @@ use profiled_format::units;
 use super::cgroup::CgroupMemory;
 use crate::collect::HeapTotals;
 use crate::sink::file::{OpenFile, Target, unix_time};
-use crate::sys::os::rss_bytes;
+use crate::sys::rss_bytes;
 use crate::{Error, say};
 
 /// Where the lines go. One file takes those of every period.

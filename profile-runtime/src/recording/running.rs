@@ -17,7 +17,7 @@ use crate::sink::file::{Stage, Written, shown};
 use crate::sink::results::Results;
 use crate::sink::summary::Summary;
 use crate::sys::clock;
-use crate::sys::os::rss_bytes;
+use crate::sys::rss_bytes;
 use crate::{Error, say};
 
 pub(super) struct Running {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use super::live;
 use crate::lock;
-use crate::sys::os;
+use crate::sys::rss_bytes;
 
 /// An estimate is this many standard errors too high once in a billion.
 const MAX_ERRORS: f64 = 6.0;
@@ -68,7 +68,7 @@ pub(super) fn check(live_bytes: u64) {
         let at_least = || live_bytes as f64 - MAX_ERRORS * live::error();
         let passed = match live_bytes > limit {
             true if at_least() > CONFIRMED_PART * limit as f64 => Passed::LiveHeap,
-            true if os::rss_bytes() > Some(limit) => Passed::ResidentSet,
+            true if rss_bytes() > Some(limit) => Passed::ResidentSet,
             _ => return,
         };
         // An alarm that has rung stays listed, so that nothing is freed inside the allocator.

@@ -6,6 +6,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 
+use super::block::{Block, ERROR_UNIT};
 use super::table::Table;
 use crate::lock;
 use crate::sys::in_forked_child;
@@ -32,29 +33,8 @@ static MAX_BLOCKS: AtomicU64 = AtomicU64::new(u64::MAX);
 static COARSENED: AtomicBool = AtomicBool::new(false);
 /// The heap is then sampled as if by this many blocks, which gives an error of 2%.
 const COARSE_SAMPLES: u64 = 2500;
-/// Variances are kept in units of this many bytes, squared.
-const ERROR_UNIT: f64 = 16.0;
-
-/// A sampled block.
-#[derive(Clone, Copy)]
-pub struct Block {
-    pub id: u64,
-    /// The bytes that it stands for, and the most that it adds to the variance of their sum.
-    bytes: u64,
-    variance: u64,
-}
 
 impl Block {
-    pub(super) fn new(size: u64, objects: f64) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let bytes = objects * size as f64;
-        Self {
-            id: NEXT.fetch_add(1, Relaxed),
-            bytes: bytes as u64,
-            variance: (bytes * (bytes - size as f64) / ERROR_UNIT.powi(2)) as u64,
-        }
-    }
-
     fn add_to_sums(self, sign: i64) {
         for (sum, value) in [
             (&COUNT, 1),

@@ -6,6 +6,7 @@
 //! panics.
 
 mod alarm;
+mod block;
 mod live;
 pub mod private;
 mod sampler;
@@ -20,7 +21,7 @@ use crate::sys::{clock, in_forked_child};
 use crate::thread_state::local::Local;
 use crate::thread_state::own_work;
 pub use alarm::{Alarm, Passed, Ring};
-use live::Block;
+use block::Block;
 pub use live::{limit_live_samples, take_warning};
 
 use crate::thread_state::counters::{EPOCH, ONE_APART};

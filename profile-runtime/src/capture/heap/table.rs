@@ -6,7 +6,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::{mem, slice};
 
-use super::live::Block;
+use super::block::Block;
 use crate::sys::os;
 use crate::thread_state::apart::Routing;
 

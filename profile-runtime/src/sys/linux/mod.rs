@@ -1,4 +1,4 @@
-//! Linux. With `portable`, only [`os`] is used.
+//! Linux. With `portable`, only [`os`] and [`rss_bytes`] are used.
 
 #[cfg(not(portable))]
 pub mod arch;
@@ -7,6 +7,7 @@ pub mod loader;
 #[cfg(not(portable))]
 pub mod modules;
 pub mod os;
+mod resident;
 #[cfg(not(portable))]
 pub mod private_heap;
 #[cfg(not(portable))]
@@ -15,3 +16,5 @@ pub mod spare_stack;
 pub mod stand_in;
 #[cfg(not(portable))]
 pub mod tasks;
+
+pub use resident::rss_bytes;

@@ -1,12 +1,10 @@
 //! Linux's threads, clocks and memory. What reads no file may run in a signal handler.
 
-use std::io::Read;
 use std::mem::zeroed;
 use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use crate::sys::unix::descriptor::Descriptor;
 pub use crate::sys::unix::posix::*;
 
 /// The calling thread's.
@@ -111,14 +109,6 @@ pub fn page_size() -> u64 {
     unsafe { libc::getauxval(libc::AT_PAGESZ) }
 }
 
-/// The process's resident memory.
-pub fn rss_bytes() -> Option<u64> {
-    // Into a buffer on the stack, as `mem_limit` asks from inside the allocator.
-    let (file, mut text) = (Descriptor::reading("/proc/self/statm").ok()?, [0; 160]);
-    let length = file.get().ok()?.read(&mut text).ok()?;
-    let pages = str::from_utf8(&text[..length]).ok()?;
-    Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size())
-}
 
 /// Where a module's code is in its file.
 ///

@@ -1,3 +1,5 @@
 //! macOS.
 
 pub mod os;
+
+pub use os::rss_bytes;

@@ -13,4 +13,5 @@ pub mod note;
 pub mod os;
 mod sign;
 
+pub use os::rss_bytes;
 pub use sign::Sign;
