@@ -100,7 +100,7 @@ fn a_daemons_port_answers() {
                 .write_all(b"GET /debug/pprof/allocs?debug=1 HTTP/1.0\r\n\r\n")
                 .ok()?;
             socket.read_to_string(&mut answer).ok()?;
-            answer.contains("harm::work").then_some(())
+            answer.contains("scenarios::work").then_some(())
         });
     }
 }

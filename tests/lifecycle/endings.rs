@@ -107,8 +107,9 @@ fn signals_off_leaves_them_alone() {
 
 #[test]
 fn a_program_with_its_own_handler_finishes_its_cleanup() {
-    for scenario in ["cleans_up", "chains_handlers"] {
-        let mut running = lifecycle(scenario, "").spawn();
+    // Only without hooks can it find our handler, and call it.
+    for (scenario, spec) in [("cleans_up", ""), ("chains_handlers", "cpu,mem,hooks=off")] {
+        let mut running = lifecycle(scenario, spec).spawn();
         wait_for_handler(&mut running, SIGTERM);
         running.proceed();
         running.truth::<bool>("ready");

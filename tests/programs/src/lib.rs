@@ -58,6 +58,16 @@ pub fn wait_for_test() {
     std::io::stdin().read_line(&mut String::new()).unwrap();
 }
 
+/// The same while it computes, as a single-threaded program takes checkpoints only while it runs.
+pub fn work_until_test() {
+    let mut stdin = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
+    // SAFETY: `stdin` is one valid entry.
+    while unsafe { libc::poll(&mut stdin, 1, 5) } == 0 {
+        spin(2_000_000);
+    }
+    wait_for_test();
+}
+
 /// The CPU time of the calling thread.
 pub fn thread_cpu() -> Duration {
     // SAFETY: a zeroed `timespec` is valid, and the call only writes to it.

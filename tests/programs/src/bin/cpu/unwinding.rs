@@ -60,6 +60,8 @@ pub fn in_handler() {
         (alternate.ss_sp, alternate.ss_size) = (stack.as_mut_ptr().cast(), stack.len());
         libc::sigaltstack(&alternate, std::ptr::null_mut());
         (action.sa_sigaction, action.sa_flags) = (handler as *const () as usize, libc::SA_ONSTACK);
+        // Without this, samples wait until a handler has left the alternate stack.
+        action.sa_flags |= libc::SA_NODEFER;
         libc::sigaction(libc::SIGUSR1, &action, std::ptr::null_mut());
         caller(&|| _ = libc::raise(libc::SIGUSR1));
     }

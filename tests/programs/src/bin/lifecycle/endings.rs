@@ -62,7 +62,7 @@ pub fn serves() {
     let guard = start();
     work();
     truth("ready", true);
-    wait_for_test();
+    programs::work_until_test();
     truth("errors", guard.errors().len());
 }
 

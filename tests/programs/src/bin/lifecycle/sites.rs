@@ -37,7 +37,7 @@ pub fn hot() {
         step(0);
         allocate(7);
     }
-    wait_for_test();
+    programs::work_until_test();
     step(0);
 }
 

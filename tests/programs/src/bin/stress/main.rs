@@ -7,10 +7,13 @@
 //! leaves trials out.
 
 mod growth;
+#[path = "../harm/scenarios/mod.rs"]
+mod harm;
 mod library;
 mod processes;
 #[cfg_attr(feature = "peer", path = "peer.rs")]
 mod recorders;
+mod subjects;
 mod trials;
 mod watchdog;
 
@@ -79,6 +82,11 @@ struct Answers {
 }
 
 fn main() {
+    if let Ok(spec) = env::var(subjects::SPEC) {
+        WRAPPED.store(env::var_os(subjects::WRAPPED).is_some(), Relaxed);
+        let _guard = profiled::start(spec.as_str()).unwrap();
+        return harm::run();
+    }
     if programs::arg::<String>(0) == processes::CHILD {
         return processes::child();
     }

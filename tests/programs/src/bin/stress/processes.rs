@@ -1,4 +1,4 @@
-//! The trials that start other processes.
+//! The trials that start other processes, or look at what all of this one shares.
 
 use std::ffi::{c_int, c_void};
 use std::os::unix::process::CommandExt;
@@ -62,4 +62,46 @@ pub fn child() {
     }
     println!("{}", std::fs::read_dir("/proc/self/fd").unwrap().count());
     println!("{}", trials::computing(programs::arg(1)));
+}
+
+/// A forked child holds no socket and no file of a recording's.
+pub fn descriptors(input: u64) -> u64 {
+    let quiet_loader = LOADER.write();
+    // SAFETY: the child makes only system calls, on values that live until it ends.
+    let child = unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            let (mut listens, mut size) = (0i32, 4);
+            let is_ours = |number| {
+                let flag = (&raw mut listens).cast();
+                let is_socket = libc::getsockopt(number, libc::SOL_SOCKET, libc::SO_ACCEPTCONN, flag, &mut size) == 0;
+                // A recording's unfinished file has the sticky bit.
+                let mut file: libc::stat = std::mem::zeroed();
+                let mode = if libc::fstat(number, &mut file) == 0 { file.st_mode } else { 0 };
+                is_socket && listens == 1 || mode & (libc::S_IFMT | libc::S_ISVTX) == libc::S_IFREG | libc::S_ISVTX
+            };
+            libc::_exit((3..1024).any(is_ours).into());
+        }
+        child
+    };
+    drop(quiet_loader);
+    let mut status = 0;
+    // SAFETY: the pointer is to a live number.
+    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
+    input ^ status as u64
+}
+
+/// Actions read back as they were set, while recordings take and give back the same signals.
+pub fn dispositions(input: u64) -> u64 {
+    static ALONE: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    extern "C" fn nothing(_: c_int) {}
+    let (_alone, handler) = (ALONE.lock().unwrap(), nothing as *const () as usize);
+    let swap = |signal, new| {
+        // SAFETY: the handler does nothing.
+        let old = unsafe { libc::signal(signal, new) };
+        [libc::SIG_DFL, handler].iter().position(|&it| it == old).map_or(9, |it| it as u8)
+    };
+    (0..200).fold(input, |state, _| {
+        digest(state, &[swap(libc::SIGTERM, handler), swap(libc::SIGTERM, libc::SIG_DFL)])
+    })
 }

@@ -15,11 +15,11 @@ use fastrand::Rng;
 use profiled::{Labeled, label, mark, profiled};
 
 use crate::watchdog::{Planned, was_stopped};
-use crate::{library, processes};
+use crate::{library, processes, subjects};
 
 pub type Trial = (&'static str, fn(u64) -> u64);
 
-pub const TRIALS: [Trial; 15] = [
+pub const TRIALS: [Trial; 20] = [
     ("computing", computing),
     ("allocating", allocating),
     ("panics", panics),
@@ -35,6 +35,11 @@ pub const TRIALS: [Trial; 15] = [
     ("odd_threads", library::odd_threads),
     ("forks", processes::forks),
     ("execs", processes::execs),
+    ("descriptors", processes::descriptors),
+    ("dispositions", processes::dispositions),
+    ("endings", subjects::endings),
+    ("hosts", subjects::hosts),
+    ("recursion", recursion),
 ];
 
 pub fn digest(state: u64, bytes: &[u8]) -> u64 {
@@ -85,6 +90,23 @@ fn allocating(input: u64) -> u64 {
     assert!(black_box(&mut blocks[0]).try_reserve(1 << 60).is_err());
     *HANDED_ON.lock().unwrap() = blocks;
     state
+}
+
+/// Nearly every allocation has a deep stack that no other has had.
+fn recursion(input: u64) -> u64 {
+    #[inline(never)]
+    fn branch<const SIDE: u64>(depth: u32, rng: &mut Rng) -> u64 {
+        let scope = black_box(Vec::<u8>::with_capacity(2048));
+        let below = match depth {
+            0 => 0,
+            _ if rng.bool() => branch::<0>(depth - 1, rng),
+            _ => branch::<1>(depth - 1, rng),
+        };
+        black_box(below).rotate_left(1) ^ SIDE ^ scope.capacity() as u64
+    }
+    let mut rng = Rng::new();
+    (0..100).for_each(|_| _ = black_box(branch::<0>(100, &mut rng)));
+    branch::<0>(100, &mut Rng::with_seed(input))
 }
 
 struct AddOnDrop<'a>(&'a Cell<u64>, u64);

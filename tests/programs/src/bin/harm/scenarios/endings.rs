@@ -10,7 +10,7 @@ use std::{fs, thread};
 
 use programs::{arg, truth};
 
-use crate::{allocate, handle, raise, work};
+use super::{allocate, handle, raise, work};
 
 /// Arguments: how, and 1 for one thread or 2 for several.
 pub fn ends() {
@@ -25,7 +25,7 @@ pub fn ends() {
         });
         // Even a thread that blocks every signal must not live to see the profile.
         thread::spawn(move || {
-            crate::signals::block_all();
+            super::signals::block_all();
             while !is_killed || !Path::new("harm_profile_cpu.pprof").exists() {
                 thread::sleep(Duration::from_micros(200));
             }

@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use programs::{arg, truth};
 
-use crate::work;
+use super::work;
 
 fn threads() -> usize {
     fs::read_dir("/proc/self/task").unwrap().count()

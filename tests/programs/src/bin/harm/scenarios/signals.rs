@@ -7,7 +7,7 @@ use std::{mem, ptr, thread};
 
 use programs::{arg, truth};
 
-use crate::{handle, raise, work};
+use super::{handle, raise, work};
 
 pub fn block_all() -> libc::sigset_t {
     // SAFETY: a zeroed set is valid, and the pointers are to it.

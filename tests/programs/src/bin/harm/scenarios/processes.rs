@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use programs::{arg, truth};
 
-use crate::{allocate, work};
+use super::{allocate, work};
 
 fn fork() -> bool {
     // SAFETY: the program has one thread of its own.
