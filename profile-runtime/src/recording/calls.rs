@@ -1,9 +1,9 @@
 //! The calls of a function that owns recordings: when they run, and when their files fall due.
 
 use std::cell::RefCell;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
-use std::sync::OnceLock;
 
 use profiled_spec::Plan;
 

@@ -90,9 +90,15 @@ fn start_all(
 /// Starts `plans`, which last as long as the process, for the calls of the function at `path`.
 pub(crate) fn start_for_function(plans: Vec<Plan>, path: String) -> Option<&'static Calls> {
     let calls = Calls::new(&plans, path)?;
-    let recordings = start(plans, Some(calls), false).inspect_err(|error| say::warn(format_args!("{error}"))).ok()?;
+    let recordings = start(plans, Some(calls), false)
+        .inspect_err(|error| say::warn(format_args!("{error}")))
+        .ok()?;
     // A failure has been printed, and there is no caller to return it to.
-    let write_files = move || recordings.iter().for_each(|it| drop(it.flush(Stage::Finished)));
+    let write_files = move || {
+        recordings
+            .iter()
+            .for_each(|it| drop(it.flush(Stage::Finished)))
+    };
     calls.write_files.get_or_init(|| Box::new(write_files));
     Some(calls)
 }

@@ -60,7 +60,11 @@ pub fn wait_for_test() {
 
 /// The same while it computes, as a single-threaded program takes checkpoints only while it runs.
 pub fn work_until_test() {
-    let mut stdin = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
+    let mut stdin = libc::pollfd {
+        fd: 0,
+        events: libc::POLLIN,
+        revents: 0,
+    };
     // SAFETY: `stdin` is one valid entry.
     while unsafe { libc::poll(&mut stdin, 1, 5) } == 0 {
         spin(2_000_000);

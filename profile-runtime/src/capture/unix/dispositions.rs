@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering:
 use std::time::Duration;
 
 use crate::sys::notify::wait_until;
-use crate::sys::{in_forked_child, os};
 use crate::sys::signal::{self, Action, bit, has_handler};
+use crate::sys::{in_forked_child, os};
 
 /// The signal of CPU samples. Unlike `SIGPROF` it is ignored by default, so a late one can't kill,
 /// and a program's own profiler keeps its signal.
@@ -43,7 +43,8 @@ static MASKED: AtomicU64 = AtomicU64::new(0);
 fn alone<R>(change: impl FnOnce() -> R) -> R {
     static CHANGING: AtomicBool = AtomicBool::new(false);
     os::without_signals(|| {
-        _ = in_forked_child() || wait_until(Duration::from_secs(1), || !CHANGING.swap(true, SeqCst));
+        _ = in_forked_child()
+            || wait_until(Duration::from_secs(1), || !CHANGING.swap(true, SeqCst));
         let result = change();
         CHANGING.store(false, SeqCst);
         result
@@ -103,7 +104,9 @@ pub fn review(signal: c_int) {
 pub fn swap(signal: c_int, new: Option<&Action>) -> Option<Action> {
     alone(|| {
         let before = programs_action(signal);
-        new.map_or(Some(before), |new| set_programs_action(signal, new).and(Some(before)))
+        new.map_or(Some(before), |new| {
+            set_programs_action(signal, new).and(Some(before))
+        })
     })
 }
 

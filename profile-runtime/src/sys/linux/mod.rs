@@ -7,9 +7,9 @@ pub mod loader;
 #[cfg(not(portable))]
 pub mod modules;
 pub mod os;
-mod resident;
 #[cfg(not(portable))]
 pub mod private_heap;
+mod resident;
 #[cfg(not(portable))]
 pub mod spare_stack;
 #[cfg(not(portable))]

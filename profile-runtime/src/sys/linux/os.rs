@@ -109,7 +109,6 @@ pub fn page_size() -> u64 {
     unsafe { libc::getauxval(libc::AT_PAGESZ) }
 }
 
-
 /// Where a module's code is in its file.
 ///
 /// # Safety

@@ -33,9 +33,17 @@ pub fn keep_no_slack() {
 /// What the profiler's own heap has resident. It alone starts at a multiple of 16 GiB.
 fn private_heap() -> usize {
     let maps = fs::read_to_string("/proc/self/smaps").unwrap();
-    let is_start = |line: &str| usize::from_str_radix(line.split('-').next().unwrap(), 16).is_ok_and(|it| it % (1 << 34) == 0);
-    let resident = maps.lines().skip_while(|it| !is_start(it)).find_map(|it| it.strip_prefix("Rss:"));
-    resident.map_or(0, |it| it.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10)
+    let is_start = |line: &str| {
+        usize::from_str_radix(line.split('-').next().unwrap(), 16)
+            .is_ok_and(|it| it % (1 << 34) == 0)
+    };
+    let resident = maps
+        .lines()
+        .skip_while(|it| !is_start(it))
+        .find_map(|it| it.strip_prefix("Rss:"));
+    resident.map_or(0, |it| {
+        it.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10
+    })
 }
 
 fn look() -> Held {

@@ -74,11 +74,22 @@ pub fn descriptors(input: u64) -> u64 {
             let (mut listens, mut size) = (0i32, 4);
             let is_ours = |number| {
                 let flag = (&raw mut listens).cast();
-                let is_socket = libc::getsockopt(number, libc::SOL_SOCKET, libc::SO_ACCEPTCONN, flag, &mut size) == 0;
+                let is_socket = libc::getsockopt(
+                    number,
+                    libc::SOL_SOCKET,
+                    libc::SO_ACCEPTCONN,
+                    flag,
+                    &mut size,
+                ) == 0;
                 // A recording's unfinished file has the sticky bit.
                 let mut file: libc::stat = std::mem::zeroed();
-                let mode = if libc::fstat(number, &mut file) == 0 { file.st_mode } else { 0 };
-                is_socket && listens == 1 || mode & (libc::S_IFMT | libc::S_ISVTX) == libc::S_IFREG | libc::S_ISVTX
+                let mode = if libc::fstat(number, &mut file) == 0 {
+                    file.st_mode
+                } else {
+                    0
+                };
+                is_socket && listens == 1
+                    || mode & (libc::S_IFMT | libc::S_ISVTX) == libc::S_IFREG | libc::S_ISVTX
             };
             libc::_exit((3..1024).any(is_ours).into());
         }
@@ -99,9 +110,18 @@ pub fn dispositions(input: u64) -> u64 {
     let swap = |signal, new| {
         // SAFETY: the handler does nothing.
         let old = unsafe { libc::signal(signal, new) };
-        [libc::SIG_DFL, handler].iter().position(|&it| it == old).map_or(9, |it| it as u8)
+        [libc::SIG_DFL, handler]
+            .iter()
+            .position(|&it| it == old)
+            .map_or(9, |it| it as u8)
     };
     (0..200).fold(input, |state, _| {
-        digest(state, &[swap(libc::SIGTERM, handler), swap(libc::SIGTERM, libc::SIG_DFL)])
+        digest(
+            state,
+            &[
+                swap(libc::SIGTERM, handler),
+                swap(libc::SIGTERM, libc::SIG_DFL),
+            ],
+        )
     })
 }
