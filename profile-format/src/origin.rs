@@ -37,7 +37,7 @@ impl Role {
     }
 
     /// Whether it is worth no row unless samples end in it.
-    pub fn is_passage(self) -> bool {
+    pub fn is_pass_through(self) -> bool {
         self.is_go_between || self.is_scaffolding
     }
 }

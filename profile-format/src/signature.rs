@@ -4,7 +4,7 @@ use std::io::Read;
 
 use flate2::read::GzDecoder;
 
-/// How much of a file's start [`is_ours`] and [`is_folded`] want to see.
+/// How much of a file's start [`recognize`] and [`is_folded`] want to see.
 pub const HEAD_BYTES: u64 = 16 << 10;
 
 /// The first sample type of a pprof profile, whose name and unit are strings 1 and 2.
@@ -13,30 +13,53 @@ const PPROF_START: [u8; 6] = [0x0a, 4, 0x08, 1, 0x10, 2];
 /// The tag of a track's description, which the first packet of a Perfetto trace holds.
 const PERFETTO_TRACK: [u8; 2] = [0xe2, 0x03];
 
+/// What a recording writes, folded stacks aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    /// A gzipped pprof profile.
+    Pprof,
+    /// The HTML page.
+    Report,
+    /// An SVG file.
+    FlameGraph,
+    /// A profile's top functions, or its threads.
+    Text,
+    /// A timeline, in either syntax.
+    Trace,
+    /// The `time` table, as text or JSON.
+    Marks,
+    /// Lines of memory totals.
+    Memstats,
+}
+
 /// How each text format starts and what follows soon after, both without white space.
-const TEXT_FORMATS: [(&str, &str); 5] = [
-    ("<!doctypehtml>", "·profile</title>"),
-    ("<svg", "<textid=\"legend\""),
-    ("[{\"pid\":", "\"process_name\""),
-    ("{\"marks\":[", ""),
-    ("{\"time\":", "\"live_bytes\":"),
+const TEXT_FORMATS: [(&str, &str, Written); 5] = [
+    ("<!doctypehtml>", "·profile</title>", Written::Report),
+    ("<svg", "<textid=\"legend\"", Written::FlameGraph),
+    ("[{\"pid\":", "\"process_name\"", Written::Trace),
+    ("{\"marks\":[", "", Written::Marks),
+    ("{\"time\":", "\"live_bytes\":", Written::Memstats),
 ];
 
-/// Whether `head` is the start of a file in one of a recording's formats, folded stacks aside.
-pub fn is_ours(head: &[u8]) -> bool {
+/// Which of a recording's files `head` is the start of, if any.
+pub fn recognize(head: &[u8]) -> Option<Written> {
     if head.starts_with(&[0x1f, 0x8b]) {
         let mut start = [0; PPROF_START.len()];
-        return GzDecoder::new(head).read_exact(&mut start).is_ok() && start == PPROF_START;
+        GzDecoder::new(head).read_exact(&mut start).ok()?;
+        return (start == PPROF_START).then_some(Written::Pprof);
     }
     let text = String::from_utf8_lossy(head);
-    let dense: String = text.split_whitespace().collect();
-    let is_perfetto =
-        head.starts_with(&[0x0a]) && head.windows(2).take(16).any(|it| it == PERFETTO_TRACK);
-    is_perfetto
-        || is_table_of_marks(&text)
-        || is_profile_as_text(&text)
-        || (TEXT_FORMATS.iter())
-            .any(|(start, later)| dense.starts_with(start) && dense.contains(later))
+    if head.starts_with(&[0x0a]) && head.windows(2).take(16).any(|it| it == PERFETTO_TRACK) {
+        Some(Written::Trace)
+    } else if is_table_of_marks(&text) {
+        Some(Written::Marks)
+    } else if is_profile_as_text(&text) {
+        Some(Written::Text)
+    } else {
+        let dense: String = text.split_whitespace().collect();
+        let mut formats = TEXT_FORMATS.into_iter();
+        formats.find_map(|(start, later, written)| (dense.starts_with(start) && dense.contains(later)).then_some(written))
+    }
 }
 
 /// Whether `head` could be the start of folded stacks. So could much other text.
@@ -87,7 +110,7 @@ mod tests {
             b"[{\"pid\": 5, \"command\": \"sh\"}]",
             b"todo: call\n\n",
         ] {
-            assert!(!is_ours(head), "{}", String::from_utf8_lossy(head));
+            assert_eq!(recognize(head), None, "{}", String::from_utf8_lossy(head));
         }
         assert!(is_folded(b"main;run 5\nmain;pa") && !is_folded(b"main;run 5\nnotes\n"));
     }

@@ -62,7 +62,7 @@ impl Costs {
     pub fn of(profile: &Profile, index: usize, counter: Option<Counter>) -> Self {
         let frames = Frames::of(profile);
         let unspent = |role: Role| Cost {
-            is_pass_through: role.is_passage(),
+            is_pass_through: role.is_pass_through(),
             is_platform: matches!(role.origin, Origin::Std | Origin::System),
             ..Cost::default()
         };

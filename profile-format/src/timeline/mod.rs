@@ -34,7 +34,7 @@ use stacks::Stacks;
 use threads::{HIDDEN, Threads};
 
 /// An encoding that remembers more tracks and stacks than this starts afresh.
-const MOST_REMEMBERED: usize = 1 << 17;
+const MAX_REMEMBERED: usize = 1 << 17;
 
 /// The file format of a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -261,7 +261,7 @@ impl Timeline {
             self.encoding
                 .counter(&mut self.out, Counter::Lost, ns, self.lost_shown);
         }
-        if self.encoding.remembered() > MOST_REMEMBERED {
+        if self.encoding.remembered() > MAX_REMEMBERED {
             self.encoding.forget();
         }
     }

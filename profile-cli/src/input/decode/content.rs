@@ -1,5 +1,7 @@
 //! Tells from a file's first bytes what it holds.
 
+use profiled_format::signature::{self, Written};
+
 use super::{folded, wire};
 
 /// What a file holds.
@@ -43,17 +45,11 @@ const PREFIXES: &[(&[u8], Content)] = &[
     (b"goroutine profile: ", GO_TEXT),
     (b"--- mutex:", GO_TEXT),
     (b"--- contention:", GO_TEXT),
-    (b"{\"marks\":", MARKS),
-    (b"{\"time\":", MEMSTATS),
     (b"{\"sample_type\":", Content::View("a table of functions")),
 ];
 
-/// What to look for anywhere in text that is not folded stacks.
+/// What to look for anywhere in other tools' text.
 const PHRASES: &[(&str, Content)] = &[
-    (" · profile</title>", Content::View("an HTML report")),
-    ("<text id=\"legend\"", Content::View("a flame graph")),
-    ("  flat%  ", Content::View("a table of functions")),
-    (" × thread=", Content::View("a list of threads")),
     ("\"traceEvents\"", TRACE),
     ("\"ph\":", TRACE),
     (": \n\t  ", PERF_TEXT),
@@ -74,9 +70,19 @@ impl Content {
         if folded::starts_with_stacks(head) {
             return Content::Folded;
         }
-        let text = String::from_utf8_lossy(head);
-        let found = PHRASES.iter().find(|(phrase, _)| text.contains(phrase));
-        found.map_or(Content::UnknownText, |(_, content)| *content)
+        match signature::recognize(head) {
+            Some(Written::Report) => Content::View("an HTML report"),
+            Some(Written::FlameGraph) => Content::View("a flame graph"),
+            Some(Written::Text) => Content::View("a table of functions or threads"),
+            Some(Written::Trace) => TRACE,
+            Some(Written::Marks) => MARKS,
+            Some(Written::Memstats) => MEMSTATS,
+            Some(Written::Pprof) | None => {
+                let text = String::from_utf8_lossy(head);
+                let found = PHRASES.iter().find(|(phrase, _)| text.contains(phrase));
+                found.map_or(Content::UnknownText, |(_, content)| *content)
+            }
+        }
     }
 
     /// Field 1 is a sample type in pprof, whose own fields end at 2, and a packet in a trace.

@@ -130,7 +130,7 @@ fn has_our_content(path: &Path) -> io::Result<bool> {
         .is_some_and(|it| it.eq_ignore_ascii_case("folded"));
     // What a kill or a power cut leaves of a file whose bytes had not reached the disk.
     let is_blank = || head.iter().all(|&byte| byte == 0);
-    Ok(signature::is_ours(&head)
+    Ok(signature::recognize(&head).is_some()
         || is_folded && signature::is_folded(&head)
         || is_blank() && (files::is_unfinished(path) || Note::read(path).writer().is_some()))
 }
