@@ -170,8 +170,9 @@ pub(crate) fn dropped_type(name: &str) -> Option<&str> {
 /// Tells apart Rust functions of which line tables give only the last segment: `next (src/io.rs)`.
 pub(crate) fn with_file(name: &str, file: &str) -> Option<String> {
     let is_bare = file.ends_with(".rs") && !name.contains("::") && dropped_type(name).is_none();
+    let is_placed = name.ends_with(')');
     let start = file.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
-    is_bare.then(|| format!("{name} ({})", &file[start..]))
+    (is_bare && !is_placed).then(|| format!("{name} ({})", &file[start..]))
 }
 
 /// Undoes [`with_file`], for where the place stands beside the name anyway.

@@ -58,7 +58,9 @@ pub fn recognize(head: &[u8]) -> Option<Written> {
     } else {
         let dense: String = text.split_whitespace().collect();
         let mut formats = TEXT_FORMATS.into_iter();
-        formats.find_map(|(start, later, written)| (dense.starts_with(start) && dense.contains(later)).then_some(written))
+        formats.find_map(|(start, later, written)| {
+            (dense.starts_with(start) && dense.contains(later)).then_some(written)
+        })
     }
 }
 

@@ -91,7 +91,8 @@ fn sum(profile: &Profile, index: usize, by_site: bool) -> Top {
 impl Top {
     /// Drops the rows of std, libc and runtimes that samples only pass through.
     pub fn drop_pass_through(&mut self) {
-        self.rows.retain(|it| it.flat != 0 || !it.role.is_pass_through());
+        self.rows
+            .retain(|it| it.flat != 0 || !it.role.is_pass_through());
     }
 
     /// A heading and the first `limit` rows as aligned text, with values in `unit`.

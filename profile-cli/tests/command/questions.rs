@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use profiled_format::Profile;
+use profiled_format::{Builder, Line, Profile};
 
 use crate::fixtures::{cpu, tangled};
 use crate::shell::Shell;
@@ -70,6 +70,20 @@ fn lines_are_rows_of_their_own() {
     assert_eq!(flat(&shell, "--own --lines")[2..], expected);
     shell.write("folded", "main 1");
     shell.refuses("top folded --lines", &["no line numbers"]);
+}
+
+#[test]
+fn an_inlined_function_without_a_path_has_its_file_once() {
+    let mut builder = Builder::new(&[("samples", "count")]);
+    let lines = ["step", "app::main"].map(|name| Line {
+        function: builder.function(name, "", "src/main.rs"),
+        line: 7,
+    });
+    let stack = [builder.location(None, 0, &lines)];
+    builder.sample(&stack, &[1], Builder::NO_LABELS);
+    let shell = Shell::new();
+    shell.save("a", &builder.finish());
+    assert_eq!(flat(&shell, "--lines"), ["step (src/main.rs:7) 1"]);
 }
 
 #[test]
