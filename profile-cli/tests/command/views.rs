@@ -6,8 +6,10 @@ use crate::fixtures::{cpu, heap};
 use crate::report::{browse, program};
 use crate::shell::Shell;
 
+type Labels<'a> = &'a [(&'a str, &'a str)];
+
 /// Samples of one frame each, with these labels and a size.
-fn labelled(sample_type: (&str, &str), samples: &[(&str, &[(&str, &str)], i64)]) -> Profile {
+fn labelled(sample_type: (&str, &str), samples: &[(&str, Labels<'_>, i64)]) -> Profile {
     let mut builder = Builder::new(&[sample_type]);
     for &(name, labels, value) in samples {
         let stack = [builder.named_location(name)];
