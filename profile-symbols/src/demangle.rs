@@ -32,9 +32,13 @@ impl Frame {
         }
     }
 
-    /// From a Mach-O symbol table, which puts an underscore before every name.
+    /// From a Mach-O file. Its symbol table puts an underscore before every name; its DWARF doesn't.
     pub fn from_mach_o_symbol(symbol: &str) -> Frame {
-        Frame::from_symbol(symbol.strip_prefix('_').unwrap_or(symbol))
+        let as_given = Frame::from_symbol(symbol);
+        match symbol.strip_prefix('_') {
+            Some(shorter) if as_given.mangled.is_empty() => Frame::from_symbol(shorter),
+            _ => as_given,
+        }
     }
 
     /// From Windows' `dbghelp`. It gives a public symbol without its first underscore, and other
@@ -140,6 +144,18 @@ mod tests {
             let frame = Frame::from_symbol(symbol);
             assert_eq!((&*frame.name, &*frame.mangled), (name, symbol));
         }
+    }
+
+    #[test]
+    fn mach_o_names_may_have_one_underscore_more() {
+        for symbol in [
+            "__RNvCs1234_3app5parse",
+            "_RNvCs1234_3app5parse",
+            "__ZN3app5parseEv",
+        ] {
+            assert_eq!(Frame::from_mach_o_symbol(symbol).name, "app::parse");
+        }
+        assert_eq!(Frame::from_mach_o_symbol("_malloc").name, "malloc");
     }
 
     #[test]

@@ -45,7 +45,6 @@ pub fn get() -> MutexGuard<'static, Dispatcher> {
 
 /// The dispatcher, with all that has happened so far dispatched.
 pub fn synced() -> MutexGuard<'static, Dispatcher> {
-    crate::capture::cpu::flush();
     let mut dispatcher = get();
     dispatcher.drain(true);
     dispatcher

@@ -6,7 +6,6 @@ use parking_lot::Mutex;
 use profiled_format::timeline::{Edge, Task};
 use rustc_hash::FxHashMap;
 
-use crate::capture::cpu::TIMES_SAMPLES;
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
 use crate::collect::sources::waits::Wait;
 use crate::collect::stack::Stack;
@@ -182,7 +181,7 @@ impl Aggregator for Trace {
     fn demand(&self, config: &CollectorConfig) -> Demand {
         let traced = config.scope.gates();
         Demand {
-            hz: TIMES_SAMPLES.then_some(config.hz),
+            hz: Some(config.hz),
             min_wait: Some(config.min_wait),
             marks: if traced == 0 {
                 mode::TRACE
@@ -210,7 +209,7 @@ impl Aggregator for Trace {
                 now,
                 stack,
                 ..
-            } if TIMES_SAMPLES => {
+            } => {
                 let (tid, ns) = (context.tid, now.ns_at(ticks));
                 self.thread(tid, context.thread);
                 self.send(TraceEvent::Sample { tid, ns, stack });

@@ -60,12 +60,20 @@ pub fn names(_mapping: &Mapping, addresses: &[u64]) -> Vec<Vec<Frame>> {
 
 fn frame(symbol: &backtrace::Symbol) -> Option<Frame> {
     let file = symbol.filename().map(|it| it.to_string_lossy());
+    let name = String::from_utf8_lossy(symbol.name()?.as_bytes()).into_owned();
+    let function = if cfg!(all(windows, target_env = "msvc")) {
+        Frame::from_dbghelp_name(&name)
+    } else if cfg!(target_os = "macos") {
+        Frame::from_mach_o_symbol(&name)
+    } else {
+        Frame::from_symbol(&name)
+    };
     Some(Frame {
         file: file
             .unwrap_or_default()
             .replace(std::path::MAIN_SEPARATOR, "/"),
         line: symbol.lineno().unwrap_or(0),
-        ..Frame::from_symbol(&String::from_utf8_lossy(symbol.name()?.as_bytes()))
+        ..function
     })
 }
 

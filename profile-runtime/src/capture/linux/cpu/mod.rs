@@ -23,9 +23,6 @@ use signal::Purpose;
 pub use signal::is_our_signal;
 use timer::Timer;
 
-/// Whether a sample says when it was taken.
-pub const TIMES_SAMPLES: bool = true;
-
 /// The time between samples, or 0 while nothing samples.
 static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
 /// The timers' interval, which may be shorter.
@@ -220,9 +217,6 @@ pub fn forget_parents_timers() {
     PERIOD_NS.store(0, Relaxed);
     std::mem::forget((lock(&SAMPLER).take(), lock(&CHORE_TIMER).take()));
 }
-
-/// Samples go on the queue as they are taken.
-pub fn flush() {}
 
 /// The name of the sampling signal, if the program has put a handler in the place of ours.
 pub fn lost_signal() -> Option<&'static str> {

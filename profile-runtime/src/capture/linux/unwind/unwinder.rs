@@ -18,6 +18,8 @@ const OUTER_FRAMES: usize = 128;
 /// Bounds the time of one walk. A step by a cached rule costs 1, and one by the tables costs more.
 const MAX_COST: usize = 1 << 14;
 const TABLE_STEP_COST: usize = 32;
+/// Nothing is mapped below this address.
+const LOWEST_MAPPED: u64 = 1 << 16;
 
 pub struct Unwinder {
     rules: RuleCache,
@@ -204,7 +206,10 @@ impl TableReader {
             is_interrupted: false,
         };
         if !code.holds(frame.address()) {
-            return undescribed::by_frame_pointer(from.registers, read).map(returned_to);
+            // Neither a small number nor a module's data is generated code.
+            let is_generated = frame.pc >= LOWEST_MAPPED && code.tables(frame.pc).is_none();
+            let caller = undescribed::by_frame_pointer(from.registers, read);
+            return caller.filter(|_| is_generated).map(returned_to);
         }
         let tables = code.tables(frame.address())?;
         if tables.entry(frame.address()).is_none() {

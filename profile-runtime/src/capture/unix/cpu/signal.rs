@@ -1,26 +1,24 @@
-//! A handler in front of that of `pprof`, which learns whose sample it is.
+//! The sampling signal's handler, which takes the place of that of `pprof`.
 //!
 //! It never allocates, locks or panics. On macOS a thread's first use of thread-locals allocates,
 //! so it uses them only where a pthread key says that they exist.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicU64, Ordering::*};
 use std::{mem, ptr};
 
-use super::tag;
-use crate::capture::event::Context;
+use super::unwinder;
+use crate::capture::event::{Context, Engine, Event, What};
 use crate::capture::queue;
-use crate::sys::in_forked_child;
 use crate::sys::os::{self, keep_errno};
+use crate::sys::{clock, in_forked_child};
 use crate::thread_state::local::{Local, ThreadName};
 use crate::thread_state::record;
 
 use crate::sys::thread_key::{HAS_LOCALS, OURS, UNKNOWN, key, set_key};
 
-type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-
-/// The handler of `pprof`. Set before ours is installed.
-static THEIRS: AtomicUsize = AtomicUsize::new(0);
+/// The time between samples.
+pub static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
 
 pub fn thread_exits(_local: &Local) {
     set_key(UNKNOWN);
@@ -37,9 +35,8 @@ fn current() -> libc::sigaction {
 
 /// Whether the signal has a handler of the program's.
 pub fn is_taken() -> bool {
-    let ours = [handle as *const () as usize, THEIRS.load(Acquire)];
-    let handler = current().sa_sigaction;
-    ![libc::SIG_DFL, libc::SIG_IGN].contains(&handler) && !ours.contains(&handler)
+    let not_the_programs = [libc::SIG_DFL, libc::SIG_IGN, handle as *const () as usize];
+    !not_the_programs.contains(&current().sa_sigaction)
 }
 
 /// Runs `stop`, in which `pprof` has the signal ignored even if the handler is now the program's.
@@ -53,13 +50,15 @@ pub fn keeping_programs_handler(stop: impl FnOnce()) {
 }
 
 /// Follows the start of `pprof`, which removes our handler again when it stops.
-pub fn go_first() {
+pub fn install() {
     let mut action = current();
-    if action.sa_flags & libc::SA_SIGINFO != 0 {
-        THEIRS.store(action.sa_sigaction, Release);
-        action.sa_sigaction = handle as *const () as usize;
-        // SAFETY: the action is live, and its handler has the signature of `SA_SIGINFO`.
-        unsafe { libc::sigaction(libc::SIGPROF, &action, ptr::null_mut()) };
+    action.sa_sigaction = handle as *const () as usize;
+    action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+    // SAFETY: the action is live, and its handler has the signature of `SA_SIGINFO`.
+    unsafe {
+        // A handler of the program's that never returns would keep the unwinder for ever.
+        libc::sigfillset(&mut action.sa_mask);
+        libc::sigaction(libc::SIGPROF, &action, ptr::null_mut());
     }
 }
 
@@ -76,19 +75,30 @@ fn context() -> Option<Context> {
     }
 }
 
-unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, saved: *mut c_void) {
-    // Being dropped last, it also keeps this function's frame on the stack.
+unsafe extern "C" fn handle(_: c_int, _: *mut libc::siginfo_t, saved: *mut c_void) {
     let _errno = keep_errno();
-    let Some(context) = context().filter(|_| !in_forked_child()) else {
+    // SAFETY: the kernel passes the interrupted context.
+    let saved = unsafe { saved.cast::<libc::ucontext_t>().as_ref() };
+    let Some((saved, context)) = saved.filter(|_| !in_forked_child()).zip(context()) else {
         return;
     };
-    let Some(number) = tag::number_of(&context) else {
+    let what = What::Cpu {
+        cpu_ns: 0,
+        period_ns: PERIOD_NS.load(Relaxed),
+        engine: Engine::Counted,
+    };
+    let ticks = clock::ticks();
+    if unwinder::with_stack(saved, |walk| {
+        Event {
+            what,
+            ticks,
+            context,
+            walk,
+        }
+        .send()
+    })
+    .is_none()
+    {
         queue::LOST.fetch_add(1, Relaxed);
-        return;
-    };
-    // SAFETY: that is the address of a handler, and these are the arguments meant for it.
-    let mut sample = || unsafe {
-        mem::transmute::<usize, Handler>(THEIRS.load(Acquire))(signal, info, saved);
-    };
-    tag::call_under(number, &mut sample);
+    }
 }

@@ -19,9 +19,6 @@ use crate::thread_state::{Worker, is_own_thread};
 use thread::{Still, Thread};
 use unwinder::Unwinder;
 
-/// Whether a sample says when it was taken.
-pub const TIMES_SAMPLES: bool = true;
-
 const NAME: &str = "profiled-cpu";
 const LIST_THREADS_EVERY: Duration = Duration::from_millis(25);
 
@@ -128,8 +125,6 @@ pub fn stop() {
 }
 
 // The sampler sends at once, finds threads itself, and uses no signal.
-
-pub fn flush() {}
 
 pub fn find_threads() {}
 
