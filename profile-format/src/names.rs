@@ -104,7 +104,8 @@ fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Option<Vec<&'a 
             b'<' | b'(' | b'[' | b'{' => depth += 1,
             b'>' if bytes[..at].ends_with(b"-") => {}
             b'>' | b')' | b']' | b'}' => depth = depth.checked_sub(1)?,
-            _ if depth == 0 && at >= start && bytes[at..].starts_with(separator.as_bytes()) => {
+            _ if depth != 0 || *byte != separator.as_bytes()[0] => {}
+            _ if at >= start && bytes[at..].starts_with(separator.as_bytes()) => {
                 parts.push(&text[start..at]);
                 start = at + separator.len();
             }

@@ -131,13 +131,24 @@ fn growth_colour(sums: Sums) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-/// A share as a percentage. Formatting floats would take longer than all the rest of the drawing.
+/// A share as a percentage. `write!` would take a fifth of the time of a drawing.
 struct Percent<const DECIMALS: usize>(f64);
 
 impl<const DECIMALS: usize> Display for Percent<DECIMALS> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let one = 10_u64.pow(DECIMALS as u32);
-        let steps = (self.0 * 100.0 * one as f64 + 0.5) as u64;
-        write!(out, "{}.{:0DECIMALS$}%", steps / one, steps % one)
+        let mut steps = (self.0 * 100.0 * 10_u64.pow(DECIMALS as u32) as f64 + 0.5) as u32;
+        let mut text = [b'%'; 12];
+        let point = text.len() - 2 - DECIMALS;
+        let mut start = text.len() - 1;
+        while steps > 0 || start >= point {
+            start -= 1;
+            if start == point {
+                text[start] = b'.';
+            } else {
+                text[start] = b'0' + (steps % 10) as u8;
+                steps /= 10;
+            }
+        }
+        out.write_str(str::from_utf8(&text[start..]).map_err(|_| fmt::Error)?)
     }
 }
