@@ -2,6 +2,8 @@
 //!
 //! Each of the two writes one set of files, however often it runs.
 
+use std::hint::black_box;
+
 use profiled::{profile, profiled};
 
 fn main() {
@@ -11,7 +13,7 @@ fn main() {
         sort(&mut numbers);
 
         profile!("mem:render.pprof");
-        total += numbers.iter().map(|it| it.to_string().len()).sum::<usize>();
+        total += numbers.iter().map(|it| black_box(it.to_string()).len()).sum::<usize>();
     }
     println!("{total} digits");
 }
