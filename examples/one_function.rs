@@ -13,7 +13,10 @@ fn main() {
         sort(&mut numbers);
 
         profile!("mem:render.pprof");
-        total += numbers.iter().map(|it| black_box(it.to_string()).len()).sum::<usize>();
+        total += numbers
+            .iter()
+            .map(|it| black_box(it.to_string()).len())
+            .sum::<usize>();
     }
     println!("{total} digits");
 }

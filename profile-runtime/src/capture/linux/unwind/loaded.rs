@@ -36,7 +36,9 @@ pub fn follow_loader() {
         }
         ControlFlow::Break(())
     });
-    code.map(super::context::publish);
+    if let Some(code) = code {
+        super::context::publish(code);
+    }
 }
 
 /// Whether the code at `address` is in a module that has unwind tables, but none for it.
