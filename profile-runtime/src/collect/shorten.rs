@@ -1,7 +1,5 @@
 //! Shortens stacks, so that many of them become one. A marker stands wherever frames are left out.
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
-
 use crate::capture::walk::{OMITTED, RECURSION};
 
 /// The name of a frame that stands for others.
@@ -16,13 +14,12 @@ pub fn marker_name(address: u64) -> Option<&'static str> {
 /// Keeps each address where it is nearest to the leaf. No function leaves the stack, so every
 /// function's own and cumulative values stay exact.
 pub fn fold_recursion(frames: &[u64]) -> Vec<u64> {
-    let mut seen = FxHashSet::with_capacity_and_hasher(frames.len().min(64), FxBuildHasher);
-    let mut folded = Vec::new();
+    let mut folded = Vec::with_capacity(frames.len());
     for &address in frames {
         let frame = match address {
             OMITTED => OMITTED,
-            _ if seen.insert(address) => address,
-            _ => RECURSION,
+            _ if folded.contains(&address) => RECURSION,
+            _ => address,
         };
         match folded.last_mut() {
             Some(last @ &mut (RECURSION | OMITTED)) if marker_name(frame).is_some() => {

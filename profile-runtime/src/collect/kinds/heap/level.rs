@@ -21,6 +21,11 @@ impl Level {
     pub fn bytes(self) -> u64 {
         self.exact + self.sampled
     }
+
+    /// What one of its samples stands for.
+    pub fn sample_bytes(self) -> f64 {
+        self.sampled as f64 / self.samples.max(1) as f64
+    }
 }
 
 /// A sampled block.

@@ -93,10 +93,12 @@ impl Pool {
     }
 
     /// The most by which chance lifts the highest reading above the truth. Only the part of the heap
-    /// that is replaced has an error that changes, and each replacement is a new chance.
-    fn chance_excess(&self) -> f64 {
+    /// that is replaced has an error that changes, and each replacement is a new chance. A heap
+    /// of hardly any samples still moves by whole ones.
+    fn chance_excess(&self, sample_bytes: f64) -> f64 {
         let error = (self.variance.min(self.churn) / self.readings).sqrt();
-        1.5 * error * (2.0 * self.replacements().ln()).sqrt()
+        let excess = 1.5 * error * (2.0 * self.replacements().ln()).sqrt();
+        excess.max(1.5 * sample_bytes * (1.0 - 1.0 / self.replacements()))
     }
 }
 
@@ -126,7 +128,9 @@ impl Round {
             pool.height_variance =
                 pool.variance - pool.churn.min(pool.variance) * (1.0 - 1.0 / pool.replacements());
             let mean = pool.sampled / pool.readings + pool.max_exact as f64;
-            height = height.min(mean.max(self.top_reading as f64 - pool.chance_excess()));
+            height = height.min(mean.max(
+                self.top_reading as f64 - pool.chance_excess(self.sampled_top.sample_bytes()),
+            ));
         }
         Pool {
             height: height * pool.readings,
@@ -212,10 +216,21 @@ impl Peak {
         // A large block that is there only once is no error, however small it is beside the error.
         let with_exact = highest.max_exact as f64 + highest.sampled / highest.readings;
         let with_exact = with_exact.min(highest.height_with_max_exact);
-        let beyond_chance = self.top.bytes() as f64 - highest.chance_excess();
+        let beyond_chance =
+            self.top.bytes() as f64 - highest.chance_excess(self.top.sample_bytes());
         let peak = highest.mean().max(with_exact).max(beyond_chance);
         let bytes = (peak.round() as u64).clamp(self.top.exact, self.top.bytes());
-        Estimate::new(bytes, self.top, highest.replacements())
+        // No number of looks shows the shape of a heap of only a few samples.
+        let is_resolved = bytes as f64 > 3.0 * self.top.sample_bytes();
+        Estimate::new(
+            bytes,
+            self.top,
+            if is_resolved {
+                highest.replacements()
+            } else {
+                1.0
+            },
+        )
     }
 }
 
