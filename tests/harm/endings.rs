@@ -35,6 +35,7 @@ fn assert_same(how: &str, signal: Option<i32>) {
         for (plain, recorded) in programs().into_iter().zip(programs()) {
             let plain = end(plain, "off", signal);
             let recorded = end(recorded, "cpu,mem,checkpoint=off", signal);
+            assert!(!plain.files().contains(&"after".into()), "{how} ran on");
             assert_eq!(behaviour(&recorded), behaviour(&plain), "{how}, {threads}");
             assert_recorded(&recorded);
         }

@@ -58,7 +58,8 @@ pub fn ends() {
         "broken_pipe" => {
             // SAFETY: the default action needs no handler.
             unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
-            _ = std::io::Write::write(&mut std::io::pipe().unwrap().1, b"x");
+            let (_, mut writer) = std::io::pipe().unwrap();
+            _ = std::io::Write::write(&mut writer, b"x");
         }
         "signalled_while_busy" => {
             truth("\nready", true);
