@@ -94,7 +94,7 @@ pub(crate) struct Errors(std::sync::Arc<std::sync::Mutex<Vec<(String, Error)>>>)
 #[cfg(recording)]
 impl Errors {
     /// Failures past this many are neither kept nor printed.
-    const MOST: usize = 100;
+    const MAX_KEPT: usize = 100;
 
     /// Prints and keeps `error`, unless it has been reported before.
     pub(crate) fn report(&self, error: Error) {
@@ -117,7 +117,7 @@ impl Errors {
         let known = list
             .iter()
             .any(|(about, old)| about == topic && old.io_kind == error.io_kind);
-        if known || list.len() == Self::MOST {
+        if known || list.len() == Self::MAX_KEPT {
             return false;
         }
         list.push((topic.to_owned(), error));

@@ -68,7 +68,8 @@ fn an_estimated_heap_says_how_many_of_its_samples_are_live() {
     let mem = run.profile("mem.pprof");
     let taken: u64 = mem.comment("samples taken").unwrap().parse().unwrap();
     let (_, rest) = run.stderr.split_once(" samples, ").unwrap();
-    let live: u64 = rest.split_once(" live)").unwrap().0.parse().unwrap();
+    let (live, _) = rest.split_once(" live)").unwrap();
+    let live: u64 = live.replace(',', "").parse().unwrap();
     assert!(live.abs_diff(taken - 3001) <= 1, "{live} of {taken}");
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 /// Past this many lanes, all are given up and new ones begun.
-const MOST: usize = 1 << 16;
+const MAX_LANES: usize = 1 << 16;
 
 /// When a lane's last future ended, and the lane's number.
 type Lane = (u64, u64);
@@ -26,7 +26,7 @@ struct OfMark {
 impl Lanes {
     /// The number of a lane of `mark` whose futures all ended by `start`.
     pub(super) fn place(&mut self, mark: u32, start: u64, end: u64) -> u64 {
-        if self.held == MOST {
+        if self.held == MAX_LANES {
             self.by_mark.clear();
             self.held = 0;
         }
@@ -77,9 +77,9 @@ mod tests {
     #[test]
     fn futures_that_all_overlap_take_bounded_memory() {
         let mut lanes = Lanes::default();
-        for number in 1..=2 * MOST as u64 {
+        for number in 1..=2 * MAX_LANES as u64 {
             assert_eq!(lanes.place(1, 0, 1), number);
         }
-        assert!(lanes.by_mark[1].others.len() < MOST);
+        assert!(lanes.by_mark[1].others.len() < MAX_LANES);
     }
 }

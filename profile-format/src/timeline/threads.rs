@@ -54,18 +54,18 @@ impl Thread {
 #[derive(Default)]
 pub(super) struct Threads {
     by_tid: FxHashMap<u32, Thread>,
-    births: u64,
+    started: u64,
 }
 
 impl Threads {
     pub(super) fn get(&mut self, tid: u32) -> &mut Thread {
-        if self.births == GENERATION {
-            self.births = 0;
+        if self.started == GENERATION {
+            self.started = 0;
             self.by_tid
                 .retain(|_, it| std::mem::take(&mut it.recent) || !it.open.is_empty());
         }
         let thread = self.by_tid.entry(tid).or_insert_with(|| {
-            self.births += 1;
+            self.started += 1;
             Thread::default()
         });
         thread.recent = true;

@@ -85,10 +85,7 @@ impl Subscription {
         let _own = own_work();
         let (all, told) = &mut *self.warnings.lock();
         let coarsened = self.demand.rate.and_then(|_| heap::take_warning());
-        for fault in setup::faults(self.engine.is_some())
-            .into_iter()
-            .chain(coarsened)
-        {
+        for fault in setup::faults(self.engine.is_some()).chain(coarsened) {
             if !all.contains(&fault) {
                 all.push(fault);
             }

@@ -3,9 +3,9 @@
 //! A [`running::Running`] recording owns a subscription and its [`Sinks`], and steps through a schedule. It is
 //! shared as a [`Live`] between its guard and the one [`writer`] thread.
 
-mod allowance;
 mod calls;
 mod cgroup;
+mod cpu_budget;
 mod daemon;
 mod limit;
 mod live;

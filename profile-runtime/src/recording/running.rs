@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use profiled_format::units;
 use profiled_spec::{Kind, OnLimit, Plan};
 
-use super::allowance::Allowance;
 use super::calls::Calls;
+use super::cpu_budget::CpuBudget;
 use super::limit::Limit;
 use super::schedule::{Schedule, Step};
 use super::sinks::{Closed, Sinks};
@@ -33,8 +33,8 @@ pub(super) struct Running {
     in_period: bool,
     periods: u64,
     /// What checkpoints may spend with names, and without.
-    named: Allowance,
-    bare: Allowance,
+    named: CpuBudget,
+    bare: CpuBudget,
     /// Whether a checkpoint has looked up names.
     has_named: bool,
     /// The last period, unless a later one is under way.
@@ -95,8 +95,8 @@ impl Running {
             sinks,
             calls,
             periods: 0,
-            named: Allowance::new(Duration::from_millis(250), 100),
-            bare: Allowance::new(Duration::from_secs(1), 50),
+            named: CpuBudget::new(Duration::from_millis(250), 100),
+            bare: CpuBudget::new(Duration::from_secs(1), 50),
             has_named: false,
             last: None,
             closed: Closed::default(),

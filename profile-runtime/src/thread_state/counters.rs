@@ -82,7 +82,7 @@ impl Counters {
 pub struct Progress {
     /// The thread's time in user mode at the last tick.
     pub user_ns: LocalWord,
-    /// Nonzero from the thread's birth to its first tick.
+    /// Nonzero from the thread's start to its first tick.
     pub newborn: LocalWord,
     /// The thread's CPU clock at the last sample, and how often the timers had been set by then.
     pub cpu_ns: LocalWord,

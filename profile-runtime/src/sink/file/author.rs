@@ -9,6 +9,7 @@ use std::path::Path;
 use std::process;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use once_cell::race::OnceBox;
 use profiled_format::signature;
 
 use crate::sys::descriptor::read_start;
@@ -149,9 +150,8 @@ fn process_id() -> u64 {
 
 /// Differs before and after an `exec`.
 fn program_id() -> u64 {
-    static ID: AtomicU64 = AtomicU64::new(0);
-    let _ = ID.compare_exchange(0, clock::now_ns(), Relaxed, Relaxed);
-    ID.load(Relaxed)
+    static ID: OnceBox<u64> = OnceBox::new();
+    *ID.get_or_init(|| Box::new(clock::now_ns()))
 }
 
 pub(super) fn name_hash(path: &Path) -> u64 {

@@ -14,7 +14,7 @@ use crate::sys::descriptor::Descriptor;
 use crate::sys::{clock, os};
 use crate::thread_state;
 
-const MOST: usize = 64;
+const MAX_CLIENTS: usize = 64;
 
 /// A client that has kept us waiting this long gives way to a new one, when there is no room.
 const STALLED_NS: u64 = 500_000_000;
@@ -48,8 +48,9 @@ impl Connections {
         for (_, thread) in self.0.extract_if(.., |(_, thread)| thread.is_finished()) {
             os::join(thread);
         }
-        if self.0.len() >= MOST && !self.hang_up_on_a_stalled_client() {
-            let message = format!("{MOST} clients are being served already; try again later");
+        if self.0.len() >= MAX_CLIENTS && !self.hang_up_on_a_stalled_client() {
+            let message =
+                format!("{MAX_CLIENTS} clients are being served already; try again later");
             http::refuse(&socket, &Response::error(503, &message));
             return Ok(());
         }

@@ -8,12 +8,14 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
 use std::mem::{self, ManuallyDrop};
 use std::net::TcpListener;
+use std::num::NonZero;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
+
+use once_cell::race::OnceNonZeroUsize;
 
 use super::descriptor_list::{Entry, Identity};
 use super::fork::holding_off_forks;
@@ -155,8 +157,8 @@ fn closed_by_program() -> io::Error {
 /// Where our numbers begin. Linux starts a process with a table of 64, and growing one that
 /// threads share stalls the caller for milliseconds.
 fn lowest_number() -> RawFd {
-    static LOWEST: AtomicI32 = AtomicI32::new(0);
-    if LOWEST.load(Relaxed) == 0 {
+    static LOWEST: OnceNonZeroUsize = OnceNonZeroUsize::new();
+    let lowest = LOWEST.get_or_init(|| {
         // A directory has two links, and one more for each directory in it.
         let has_threads = fs::metadata("/proc/self/task").is_ok_and(|it| it.nlink() > 3);
         let table = if has_threads { 64 } else { 1024 };
@@ -166,7 +168,8 @@ fn lowest_number() -> RawFd {
         };
         // SAFETY: the pointer is to a live `rlimit`.
         unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
-        LOWEST.store((limit.rlim_cur.min(table) * 3 / 4).max(3) as i32, Relaxed);
-    }
-    LOWEST.load(Relaxed)
+        let lowest = (limit.rlim_cur.min(table) * 3 / 4).max(3) as usize;
+        lowest.try_into().unwrap_or(NonZero::<usize>::MIN)
+    });
+    lowest.get() as RawFd
 }

@@ -228,7 +228,7 @@ pub(super) fn is_sampling() -> bool {
     PERIOD_NS.load(Relaxed) != 0
 }
 
-/// Picks up the threads whose birth went unseen, and lets go of those whose exit did.
+/// Picks up the threads whose start went unseen, and lets go of those whose exit did.
 pub fn find_threads() {
     if let Some(sampler) = &mut *lock(&SAMPLER) {
         sampler.find_threads();

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 /// A head start, and then a fixed part of the time that passes.
-pub(super) struct Allowance {
+pub(super) struct CpuBudget {
     head_start: Duration,
     one_part_in: u32,
     spent: Duration,
 }
 
-impl Allowance {
+impl CpuBudget {
     pub(super) fn new(head_start: Duration, one_part_in: u32) -> Self {
         Self {
             head_start,
@@ -34,10 +34,10 @@ mod tests {
     #[test]
     fn a_costly_chore_runs_seldom_and_a_cheap_one_every_time() {
         let runs = |cost| {
-            let mut allowance = Allowance::new(Duration::from_secs(1), 50);
+            let mut budget = CpuBudget::new(Duration::from_secs(1), 50);
             let mut tries = |second: &u64| {
-                let is_left = allowance.is_left(Duration::from_secs(*second));
-                is_left.then(|| allowance.spend(cost)).is_some()
+                let is_left = budget.is_left(Duration::from_secs(*second));
+                is_left.then(|| budget.spend(cost)).is_some()
             };
             (0..1000).step_by(5).filter(&mut tries).count()
         };
