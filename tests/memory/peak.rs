@@ -57,9 +57,7 @@ fn a_figure_from_a_handful_of_samples_says_so() {
     for figure in [" at the peak (from ", "peaks::leak (from ", "MiB (from "] {
         assert!(few.contains(figure), "{few}");
     }
-    let tiny = Program::new("memory")
-        .args(["evaluator", "mem:m", "100", "20000"])
-        .run();
+    let tiny = program("batches", "mem:m", 1).run();
     assert!(tiny.stderr.contains(" at the peak (from "));
     let many = &program("leak", "mem:m,memstats", 40).run().stderr;
     assert!(!many.contains("(from "), "{many}");
