@@ -1,6 +1,6 @@
 //! We take no thread from a program that has only one, and little address space.
 
-use support::SIGKILL;
+use support::{Build, Program, SIGKILL};
 
 use crate::{CPU, MEM, harm};
 
@@ -51,5 +51,15 @@ fn we_reserve_little_address_space() {
         let processors = std::thread::available_parallelism().unwrap().get() as u64;
         println!("{plain} KiB plain, {recorded} KiB recorded");
         assert!(recorded - plain < (16 << 10) + 512 * processors);
+    }
+}
+
+/// A failed allocation aborts, as every panic does under `panic = "abort"`.
+#[test]
+fn an_abort_on_a_thread_of_ours_ends_only_the_recording() {
+    for build in [Build::Release, Build::Debug] {
+        let run = Program::new("harm_no_memory").build(build).run();
+        assert_eq!(run.stdout, "done\n");
+        assert!(run.stderr.contains("profiled: recording has stopped"));
     }
 }
