@@ -1,7 +1,7 @@
 //! What each thread keeps, for capture and marks alike, and which threads are ours.
 
 // The portable collectors use only a part of it.
-#![cfg_attr(portable, allow(dead_code))]
+#![cfg_attr(portable, allow(dead_code, unused_imports))]
 
 pub mod apart;
 pub mod counters;

@@ -24,6 +24,7 @@ pub mod tasks {
 
 /// Our work runs on the caller's stack.
 pub mod spare_stack {
+    #[cfg(unix)]
     pub use run as run_in_handler;
 
     pub fn run(work: &mut dyn FnMut()) {

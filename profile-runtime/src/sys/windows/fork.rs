@@ -9,6 +9,10 @@ pub fn watch(_forget: fn()) {}
 
 pub fn give_up() {}
 
+pub fn resume_in_child() -> bool {
+    false
+}
+
 pub fn holding_off_forks<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
