@@ -9,7 +9,7 @@ use crate::shell::{Shell, go_top};
 
 /// Runs the workload, and copies what it wrote into the shell's directory.
 fn record(shell: &Shell, spec: &str, [parse_ms, score_ms]: [u32; 2]) -> Program {
-    let program = Program::new("command").build(Build::Lines).args([
+    let program = Program::new("command").build(Build::Zstd).args([
         spec,
         &parse_ms.to_string(),
         &score_ms.to_string(),
@@ -97,7 +97,7 @@ fn symbolize_restores_the_names_by_build_id() {
 
     shell.ok("symbolize bare renamed -o given.pprof");
     shell.ok("symbolize bare -o found.pprof");
-    for function in ["command::parse", "burn"] {
+    for function in ["command::parse", "programs::burn"] {
         for file in ["given.pprof", "found.pprof"] {
             support::assert_near(
                 function,
