@@ -6,6 +6,7 @@ import { amount } from "./units.js";
 
 const MARK_COLUMNS = [
   { id: "calls", title: "Calls" },
+  { id: "unfinished", title: "Unfinished", hint: "Calls that had not ended; what they had used so far is counted" },
   { id: "total_ns", title: "Total", unit: "nanoseconds", hint: "Elapsed time; a recursive call counts once" },
   {
     id: "busy_ns",
@@ -49,9 +50,11 @@ export class MarksView {
       key: (mark) => mark.name,
       cell: (mark) => el("td", { title: mark.name }, mark.name),
     };
+    const isOpen = this.marks.some((mark) => mark.unfinished);
+    const columns = MARK_COLUMNS.filter((column) => isOpen || column.id !== "unfinished");
     const note = "~ marks an estimate: the mark ran so often that only a sample of its calls was timed.";
     this.element.replaceChildren(
-      sortedTable({ columns: [...MARK_COLUMNS.map(figure), name], rows: this.marks, sortBy: "total_ns" }),
+      sortedTable({ columns: [...columns.map(figure), name], rows: this.marks, sortBy: "total_ns" }),
       this.marks.some((mark) => mark.estimated) ? el("footer", {}, note) : "",
     );
   }

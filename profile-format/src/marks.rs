@@ -10,6 +10,8 @@ pub struct MarkStats {
     pub name: String,
     /// How often it was entered. Always exact.
     pub calls: u64,
+    /// Outermost calls that had not ended. The other figures hold what they had used so far.
+    pub unfinished: u64,
     /// Elapsed time; a recursive call counts once.
     pub total_ns: u64,
     /// The part of `total_ns` spent running: less than it only for futures.
@@ -34,20 +36,32 @@ pub struct MarkStats {
 
 /// The table as aligned lines of text, in the order given. `~` opens an estimate.
 ///
-/// The `busy` column is left out unless some mark is a future, and the columns of allocations
-/// unless some mark made one.
+/// The `unfinished` column is left out unless some call is, `busy` unless some mark is a future,
+/// and the columns of allocations unless some mark made one.
 pub fn text(marks: &[MarkStats]) -> String {
+    let open = marks.iter().any(|mark| mark.unfinished != 0);
     let busy = marks.iter().any(|mark| mark.busy_ns != mark.total_ns);
     let allocates = marks.iter().any(|mark| mark.allocs != 0);
     let shown = [
-        true, true, busy, true, true, true, true, true, allocates, allocates, true,
+        true, open, true, busy, true, true, true, true, true, allocates, allocates, true,
     ];
-    let row = |cells: [&str; 11]| -> Vec<String> {
+    let row = |cells: [&str; 12]| -> Vec<String> {
         let cells = cells.iter().zip(&shown).filter(|it| *it.1);
         cells.map(|it| it.0.to_string()).collect()
     };
     let heading = [
-        "calls", "total", "busy", "mean", "p50", "p95", "p99", "max", "allocs", "bytes", "mark",
+        "calls",
+        "unfinished",
+        "total",
+        "busy",
+        "mean",
+        "p50",
+        "p95",
+        "p99",
+        "max",
+        "allocs",
+        "bytes",
+        "mark",
     ];
     let mut rows = vec![row(heading)];
     for mark in marks {
@@ -60,6 +74,7 @@ pub fn text(marks: &[MarkStats]) -> String {
         };
         rows.push(row([
             &units::count(mark.calls),
+            &units::count(mark.unfinished),
             &time(mark.total_ns),
             &time(mark.busy_ns),
             &time(mark.mean_ns),
@@ -85,6 +100,7 @@ pub(crate) fn json_table(marks: &[MarkStats]) -> Table {
         Object(vec![
             ("name", mark.name.as_str().into()),
             ("calls", mark.calls.into()),
+            ("unfinished", mark.unfinished.into()),
             ("total_ns", mark.total_ns.into()),
             ("busy_ns", mark.busy_ns.into()),
             ("mean_ns", mark.mean_ns.into()),

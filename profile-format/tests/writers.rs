@@ -244,7 +244,7 @@ fn the_time_table_flags_estimates_and_its_json_parses() {
     let json: serde_json::Value = serde_json::from_str(&marks::json(&marks)).unwrap();
     assert_eq!(json["marks"][1]["name"], name);
     assert_eq!(json["marks"][1]["total_ns"], 2_000_000);
-    assert_eq!(json["marks"][1].as_object().unwrap().len(), 12);
+    assert_eq!(json["marks"][1].as_object().unwrap().len(), 13);
 }
 
 #[test]

@@ -83,3 +83,15 @@ fn a_mark_takes_no_memory_on_a_thread_that_never_runs_it() {
         "the measure can't see a mark's memory"
     );
 }
+
+#[test]
+fn a_mark_adds_a_few_words_to_a_frame() {
+    for (build, words, depth) in [(Build::Release, 2, "200000"), (Build::Debug, 6, "50000")] {
+        for spec in ["", SAMPLED] {
+            let run = scenario(spec, &["frames", depth]).build(build).run();
+            let added: u64 = run.truth("added_bytes");
+            println!("{build:?}: {added} bytes");
+            assert!(added <= 8 * words, "{build:?}: {added} bytes");
+        }
+    }
+}

@@ -98,3 +98,27 @@ fn an_inlined_function_shows_as_the_innermost_mark() {
         "{mem}"
     );
 }
+
+#[test]
+fn a_key_with_endless_values_does_not_take_the_room_of_others() {
+    let mem = scenario("mem:mem.pprof,rate=1", &["many_values"])
+        .run()
+        .profile("mem.pprof");
+    assert_eq!(
+        mem.labeled("request", "[other]").cum("for_red"),
+        300.0 * 8.0
+    );
+    for route in ["0", "150", "299"] {
+        assert_eq!(mem.labeled("route", route).cum("for_red"), 8.0);
+    }
+}
+
+#[test]
+fn a_label_does_nothing_while_nothing_records() {
+    assert_eq!(
+        scenario("", &["idle_labels"])
+            .run()
+            .truth::<u64>("allocated"),
+        0
+    );
+}

@@ -4,7 +4,9 @@
 mod calls;
 mod futures;
 mod labels;
+mod open;
 mod owners;
+mod spans;
 mod table;
 mod timing;
 

@@ -14,7 +14,7 @@ use super::sources::watcher::Stretch;
 use super::stack::Stack;
 use crate::capture::event::Context;
 use crate::mark::edges::Entries;
-use crate::mark::stats::Sums;
+use crate::mark::sums::Sums;
 use crate::sys::clock::Moment;
 use crate::thread_state::gate::Gates;
 use crate::thread_state::local::ThreadName;

@@ -15,7 +15,7 @@ use super::stack::Stacks;
 use super::subscriber::Subscribers;
 use crate::capture::event::{Context, Event, Waitable, What};
 use crate::capture::queue::{LOST, QUEUE};
-use crate::mark::{edges, slots, tables};
+use crate::mark::{counts, edges, slots};
 use crate::sys::clock::{self, Moment};
 use crate::sys::rss_bytes;
 
@@ -92,7 +92,7 @@ impl Dispatcher {
             let update = Update::Contended { wait, holders };
             subscribers.update_covering(wait.context.tid, wait.context.gates, &update);
         });
-        tables::collect(all, &mut |tid, slot, sums| {
+        counts::collect(all, &mut |tid, slot, sums| {
             let (slot, sums) = (self.slots.get(slot), &sums);
             subscribers.update_covering(
                 tid,

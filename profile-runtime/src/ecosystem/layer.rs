@@ -1,16 +1,20 @@
 //! Spans of `tracing` as marks.
 
-use std::sync::{PoisonError, RwLock};
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
-use rustc_hash::FxHashMap;
-use tracing_core::span::Id;
-use tracing_core::{Metadata, Subscriber, callsite};
+use rustc_hash::FxBuildHasher;
+use tracing_core::span::{Attributes, Id};
+use tracing_core::{Metadata, Subscriber};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::mark::visits::{self, Visits};
-use crate::mark::{mode, slots};
+use crate::mark::id_cache::IdCache;
+use crate::mark::resumable::Resumable;
+use crate::mark::{mode, slots, spans};
 use crate::thread_state::own_work;
+
+const INDEX_BITS: u32 = 9;
 
 /// A `tracing` layer that makes each span a mark, named `target::name`.
 ///
@@ -23,68 +27,121 @@ use crate::thread_state::own_work;
 ///
 /// let subscriber = tracing_subscriber::registry().with(profiled::Layer::new());
 /// ```
-#[derive(Default)]
 pub struct Layer {
-    marks: RwLock<FxHashMap<callsite::Identifier, u32>>,
+    /// Spans' calls, by a hash of the span's id. Where the place was taken, or nothing recorded as
+    /// the span was made, its call is among its extensions, which cost more than all the rest.
+    index: Box<[Place]>,
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Place {
+    /// 0 if it is free.
+    span: AtomicU64,
+    call: AtomicU32,
+}
+
+/// Ends the span's call when the registry drops it.
+struct Extension(&'static Resumable);
+
+impl Drop for Extension {
+    fn drop(&mut self) {
+        spans::close(self.0);
+    }
+}
+
+impl Default for Layer {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Layer {
     /// It does nothing while nothing records.
     pub fn new() -> Self {
-        Self::default()
+        let _own = own_work();
+        slots::note_layer();
+        let index = (0..1 << INDEX_BITS).map(|_| Place::default()).collect();
+        Self { index }
     }
 
-    fn mark_of(&self, span: &Metadata<'_>) -> u32 {
-        let known = self
-            .marks
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&span.callsite())
-            .copied();
-        known.unwrap_or_else(|| {
-            let mark = slots::named(&format!("{}::{}", span.target(), span.name()));
-            self.marks
-                .write()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(span.callsite(), mark);
-            mark
-        })
+    #[inline]
+    fn place_of(&self, id: &Id) -> &Place {
+        // The registry counts reuses in an id's top bits. Without them, a thread keeps to a few places.
+        let hash = (id.into_u64() << 16).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &self.index[(hash >> (u64::BITS - INDEX_BITS)) as usize]
     }
 }
 
+impl Place {
+    #[inline]
+    fn call_of(&self, id: &Id) -> Option<&'static Resumable> {
+        let is_here = self.span.load(Relaxed) == id.into_u64();
+        Resumable::numbered(is_here.then(|| self.call.load(Relaxed))?)
+    }
+}
+
+#[inline]
+fn new_call(span: &'static Metadata<'static>) -> &'static Resumable {
+    static MARKS: IdCache = IdCache::new();
+    let hash = FxBuildHasher.hash_one(std::ptr::from_ref(span).addr());
+    Resumable::new(MARKS.get(hash).unwrap_or_else(|| {
+        let _own = own_work();
+        let mark = slots::named(&format!("{}::{}", span.target(), span.name()));
+        MARKS.insert(hash, mark);
+        mark
+    }))
+}
+
+#[cold]
+fn call_in_extensions<S>(id: &Id, context: Context<'_, S>) -> Option<&'static Resumable>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+{
+    let span = context.span(id)?;
+    let _own = own_work();
+    let mut extensions = span.extensions_mut();
+    if extensions.get_mut::<Extension>().is_none() {
+        extensions.insert(Extension(new_call(span.metadata())));
+    }
+    extensions.get_mut::<Extension>().map(|it| it.0)
+}
+
 impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
-    fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        let Some(span) = mode::is_recording().then(|| context.span(id)).flatten() else {
-            return;
+    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
+        let place = self.place_of(id);
+        let claim = || {
+            place
+                .span
+                .compare_exchange(0, id.into_u64(), Acquire, Relaxed)
         };
-        let mut extensions = span.extensions_mut();
-        if extensions.get_mut::<Visits>().is_none() {
-            let _own = own_work();
-            extensions.insert(Visits::new(self.mark_of(span.metadata())));
+        // No other thread knows the id yet, so none sees it here before its call.
+        if mode::is_recording() && claim().is_ok() {
+            let call = new_call(attributes.metadata());
+            place.call.store(call.number(), Relaxed);
         }
-        extensions
-            .get_mut::<Visits>()
-            .into_iter()
-            .for_each(|it| it.enter(id.into_u64()));
     }
 
-    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
-        if let Some(visit) = visits::leave(id.into_u64())
-            && let Some(span) = context.span(id)
+    fn on_enter(&self, id: &Id, context: Context<'_, S>) {
+        if mode::is_recording()
+            && let Some(call) =
+                (self.place_of(id).call_of(id)).or_else(|| call_in_extensions(id, context))
         {
-            span.extensions_mut()
-                .get_mut::<Visits>()
-                .into_iter()
-                .for_each(|it| it.add(&visit));
+            spans::enter(call, id.into_u64());
         }
     }
 
-    fn on_close(&self, id: Id, context: Context<'_, S>) {
-        if let Some(span) = mode::is_recording().then(|| context.span(&id)).flatten() {
-            span.extensions()
-                .get::<Visits>()
-                .into_iter()
-                .for_each(Visits::close);
+    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
+        spans::leave(id.into_u64());
+    }
+
+    fn on_close(&self, id: Id, _: Context<'_, S>) {
+        // Where leaving a span drops its last reference, this comes before `on_exit`.
+        spans::leave(id.into_u64());
+        let place = self.place_of(&id);
+        if let Some(call) = place.call_of(&id) {
+            place.span.store(0, Release);
+            spans::close(call);
         }
     }
 }

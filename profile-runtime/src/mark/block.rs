@@ -5,31 +5,35 @@
 //! polls. Anywhere else nothing would, and it would leak to other tasks, so it is ignored.
 
 use std::fmt::Display;
+use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::call::Call;
-use super::future::Span;
-use super::{Mark, labels, mode, task};
+use super::resumable::Resumable;
+use super::site::Mark;
+use super::task::{self, BLOCKS};
+use super::{innermost, labels, mode};
 use crate::capture::frame;
 use crate::thread_state::local::Local;
 use crate::thread_state::own_work;
 
 /// Holds one mark or label. It must stay where it is once it does.
 #[derive(Default)]
-pub struct Block(Option<Held>);
+pub struct Block(ManuallyDrop<Option<Held>>);
 
-struct Held {
-    what: What,
-    /// The mark or set of labels, and the one that it replaced.
-    id: u32,
-    outer: u32,
-}
-
-enum What {
+/// `outer` is the thread's word of marks or labels as it was before.
+enum Held {
     Call(#[allow(dead_code)] Call),
-    Span(Span),
-    Label,
+    /// A mark that is held across an `.await`. It has no call if it is neither timed nor traced.
+    Mark {
+        call: Option<&'static Resumable>,
+        outer: u64,
+    },
+    Label {
+        outer: u64,
+        is_in_future: bool,
+    },
 }
 
 #[derive(PartialEq)]
@@ -39,17 +43,16 @@ enum Home {
     Elsewhere,
 }
 
-/// The sites whose blocks have been found a home, each with one of these in its lowest bits.
-static VERDICTS: [AtomicUsize; 4096] = [const { AtomicUsize::new(0) }; 4096];
+/// The sites whose blocks have been judged, each with one of these in its lowest bits.
+static VERDICTS: [AtomicUsize; 4097] = [const { AtomicUsize::new(0) }; 4097];
 const IN_FRAME: usize = 1;
 const SUSPENDS: usize = 2;
-const SUSPENDS_AND_SAID_SO: usize = 3;
 
 impl Block {
     /// Holds nothing yet.
     #[inline(always)]
     pub const fn new() -> Self {
-        Self(None)
+        Self(ManuallyDrop::new(None))
     }
 
     /// Marks the rest of the block.
@@ -65,47 +68,54 @@ impl Block {
     #[inline(always)]
     #[track_caller]
     pub fn label(&mut self, key: &str, value: &dyn Display) {
-        self.begin_label(key, value, Location::caller());
+        if mode::is_recording() {
+            self.begin_label(key, value, Location::caller());
+        }
     }
 
     #[inline(never)]
     fn begin_mark(&mut self, mark: &'static Mark, site: &'static Location<'static>) {
         let (home, local) = (self.home(site, &mut 0), Local::get());
-        if home != Home::Elsewhere && !local.does_own_work() {
+        if home == Home::Frame {
+            self.hold(Held::Call(mark.call()));
+        } else if home == Home::Wrapper && !local.does_own_work() {
             let (record, id) = (local.record(), mark.id());
-            let outer = record.mark.replace(id.into()) as u32;
-            let what = match home {
-                Home::Wrapper => What::Span(Span::begin(record, id, mode::get()).0),
-                _ => What::Call(mark.call()),
-            };
-            self.0 = Some(Held { what, id, outer });
+            let outer = innermost::push(&record.mark, id.into());
+            let call = Resumable::of_block(id, record);
+            call.inspect(|call| BLOCKS.set(BLOCKS.get().with(call)));
+            self.hold(Held::Mark { call, outer });
         }
     }
 
     #[inline(never)]
     fn begin_label(&mut self, key: &str, value: &dyn Display, site: &'static Location<'static>) {
-        let label = labels::single(key, value);
-        if self.home(site, &mut 0) != Home::Elsewhere {
+        let home = self.home(site, &mut 0);
+        if home != Home::Elsewhere {
             let record = Local::get().record();
-            let outer = record.labels.get() as u32;
-            let id = labels::nested(outer, label);
-            record.labels.set(id.into());
-            self.0 = Some(Held {
-                what: What::Label,
-                id,
+            let id = labels::with(record.labels.get() as u32, key, value);
+            let outer = innermost::push(&record.labels, id.into());
+            self.hold(Held::Label {
                 outer,
+                is_in_future: home == Home::Wrapper,
             });
         }
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, held: Held) {
+        self.0 = ManuallyDrop::new(Some(held));
+    }
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 
     /// `callee` is a local of the function that the user's code called.
     #[inline]
     fn home(&self, site: &'static Location<'static>, callee: &mut u8) -> Home {
-        let (address, key) = (
-            std::ptr::from_ref(self).addr(),
-            std::ptr::from_ref(site).addr(),
-        );
-        if task::place().contains(&address) {
+        let (address, key) = (self.address(), std::ptr::from_ref(site).addr());
+        if task::is_in_polled_future(address) {
             return Home::Wrapper;
         }
         // Of two neighbours, so that a pair of sites that meet here don't keep evicting each other.
@@ -113,7 +123,7 @@ impl Block {
         let known = pair.iter().find(|it| it.load(Relaxed) & !3 == key);
         match known.map(|it| it.load(Relaxed) & 3) {
             Some(IN_FRAME) => Home::Frame,
-            Some(SUSPENDS_AND_SAID_SO) => Home::Elsewhere,
+            Some(SUSPENDS) => Home::Elsewhere,
             _ => {
                 let spare = &pair[usize::from(pair[0].load(Relaxed) != 0)];
                 judge(address, callee, site, known.unwrap_or(spare))
@@ -123,21 +133,33 @@ impl Block {
 
     #[inline(never)]
     fn end(&mut self) {
-        let (Some(Held { what, id, outer }), record) = (self.0.take(), Local::get().record())
-        else {
-            return;
-        };
-        let current = if matches!(what, What::Label) {
-            &record.labels
-        } else {
-            &record.mark
-        };
-        let now = current.get();
-        if let What::Span(span) = &what {
-            span.end(span.stats());
+        match *self.0 {
+            Some(Held::Label {
+                outer,
+                is_in_future: false,
+            }) => {
+                innermost::pop(&Local::get().adopted_record().labels, outer);
+            }
+            Some(Held::Call(_)) => *self.0 = None,
+            _ => self.end_in_future(),
         }
-        drop(what);
-        current.set(after(now, id, outer));
+    }
+
+    #[inline(never)]
+    fn end_in_future(&mut self) {
+        let record = Local::get().adopted_record();
+        let (word, outer) = match *self.0 {
+            Some(Held::Label { outer, .. }) => (&record.labels, outer),
+            Some(Held::Mark { call, outer }) => {
+                call.inspect(|call| BLOCKS.set(BLOCKS.get().end(call, record)));
+                (&record.mark, outer)
+            }
+            _ => return,
+        };
+        // A future may drop its blocks after its wrapper has put their marks and labels away.
+        if task::is_in_polled_future(self.address()) {
+            innermost::pop(word, outer);
+        }
     }
 }
 
@@ -149,13 +171,11 @@ fn judge(
     verdict: &AtomicUsize,
 ) -> Home {
     let (_own, key) = (own_work(), std::ptr::from_ref(site).addr());
-    if verdict.load(Relaxed) != key | SUSPENDS && frame::is_in_callers_frame(address, callee) {
+    if frame::is_in_callers_frame(address, callee) {
         verdict.store(key | IN_FRAME, Relaxed);
         return Home::Frame;
     }
-    if !mode::is_recording() {
-        verdict.store(key | SUSPENDS, Relaxed);
-    } else if verdict.swap(key | SUSPENDS_AND_SAID_SO, Relaxed) != key | SUSPENDS_AND_SAID_SO {
+    if verdict.swap(key | SUSPENDS, Relaxed) != key | SUSPENDS {
         crate::say::warn(format_args!(
             "the mark! or label! at {site} is ignored: it is held across an .await, where it \
              would leak to other tasks; put #[profiled] on its async fn, or use .labeled(..)"
@@ -170,15 +190,5 @@ impl Drop for Block {
         if self.0.is_some() {
             self.end();
         }
-    }
-}
-
-/// What is in force once `id`, which replaced `outer`, ends. Futures joined in one task can end
-/// their blocks out of order; taking the lower number then leaves nothing behind once all have ended.
-pub(super) fn after(now: u64, id: u32, outer: u32) -> u64 {
-    if now == u64::from(id) {
-        outer.into()
-    } else {
-        now.min(outer.into())
     }
 }

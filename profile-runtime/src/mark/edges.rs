@@ -83,7 +83,13 @@ pub(super) fn task(slot: u32, start: u64, end: u64) {
 
 #[inline(always)]
 fn write<const N: usize>(words: [u64; N], may_be_lost: bool) -> bool {
-    append(&words) || write_to_next(&words, may_be_lost)
+    // By value, so that the usual case keeps them in registers.
+    #[cold]
+    #[inline(never)]
+    fn to_next<const N: usize>(words: [u64; N], may_be_lost: bool) -> bool {
+        write_to_next(&words, may_be_lost)
+    }
+    append(&words) || to_next(words, may_be_lost)
 }
 
 /// Whether the calling thread's chunk had room.

@@ -1,147 +1,139 @@
-//! Numbers sets of labels, so that a thread's labels are one word that a signal handler can copy.
+//! Finds the set that a label makes, and puts it on a future.
+//!
+//! A label that has been seen before is only hashed: its text is not kept, and no lock is taken.
 
-use std::collections::HashMap;
-use std::fmt::{Display, Write};
-use std::sync::{PoisonError, RwLock};
+use std::fmt::{self, Display, Write};
+use std::hash::Hasher;
+use std::sync::LazyLock;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use parking_lot::Mutex;
+use rustc_hash::FxHasher;
 
-use super::mode;
+use super::id_cache::IdCache;
+use super::label_sets::LabelSets;
 use super::task::{Role, Watched};
+use super::usage::Usage;
+use super::{innermost, mode};
 use crate::sys::in_forked_child;
+use crate::thread_state::local::Local;
 use crate::thread_state::own_work;
 use crate::thread_state::record::Record;
 
-/// Distinct labels that are kept. Later values become `[other]`, and after 1,000 more, keys do too.
-const MAX_LABELS: usize = 10_000;
-/// Distinct combinations. In later ones, only the innermost label is kept.
-const MAX_SETS: usize = 100_000;
 /// A longer key or value is cut to this many characters.
-const LONGEST: usize = 200;
+const MAX_LENGTH: usize = 200;
 
-#[derive(Clone, Copy)]
-struct Set {
-    /// The set that this one adds a label to, or 0. Always the lower number.
-    outer: u32,
-    key: &'static str,
-    value: &'static str,
-}
+static SETS: LazyLock<Mutex<LabelSets>> = LazyLock::new(Mutex::default);
+/// By the outer set, and either a key and a value or the set of one label.
+static KNOWN: IdCache = IdCache::new();
 
-struct Sets {
-    /// From set 1.
-    all: Vec<Set>,
-    /// The sets of one label, by `KEY\0VALUE`.
-    single: FxHashMap<&'static str, u32>,
-    nested: FxHashMap<(u32, u32), u32>,
-}
+/// Hashes what is written to it, and passes it on.
+struct Digest<F>(FxHasher, F);
 
-static SETS: RwLock<Sets> = RwLock::new(Sets {
-    all: Vec::new(),
-    single: HashMap::with_hasher(FxBuildHasher),
-    nested: HashMap::with_hasher(FxBuildHasher),
-});
-
-/// The set that `find` finds, or else that `add` adds.
-fn find_or_add(find: impl Fn(&Sets) -> Option<u32>, add: impl FnOnce(&mut Sets) -> u32) -> u32 {
-    if in_forked_child() {
-        return 0;
+impl<F: FnMut(&str)> Write for Digest<F> {
+    fn write_str(&mut self, part: &str) -> fmt::Result {
+        self.0.write(part.as_bytes());
+        self.1(part);
+        Ok(())
     }
-    let _own = own_work();
-    let found = find(&SETS.read().unwrap_or_else(PoisonError::into_inner));
-    found.unwrap_or_else(|| {
-        let mut sets = SETS.write().unwrap_or_else(PoisonError::into_inner);
-        find(&sets).unwrap_or_else(|| add(&mut sets))
-    })
+}
+
+/// `keep` is given the value's text.
+#[inline(always)]
+fn hash(outer: u32, key: &str, value: &dyn Display, keep: impl FnMut(&str)) -> u64 {
+    let mut digest = Digest(FxHasher::default(), keep);
+    digest.0.write_u32(outer);
+    digest.0.write(key.as_bytes());
+    _ = fmt::write(&mut digest, format_args!("{value}"));
+    digest.0.finish()
 }
 
 fn cut(text: &str) -> &str {
-    text.char_indices()
-        .nth(LONGEST)
-        .map_or(text, |(end, _)| &text[..end])
+    let end = text.char_indices().nth(MAX_LENGTH);
+    end.map_or(text, |(end, _)| &text[..end])
 }
 
-/// The set of this one label.
-pub(super) fn single(key: &str, value: &dyn Display) -> u32 {
-    let _own = own_work();
-    mode::note_labels();
-    let key = cut(key);
-    let mut text = String::with_capacity(64);
-    text.extend([key, "\0"]);
-    _ = write!(text, "{value}");
-    if text.len() > LONGEST {
-        text.truncate(key.len() + 1 + cut(&text[key.len() + 1..]).len());
+/// The set `outer` with a label added.
+#[inline(always)]
+pub(super) fn with(outer: u32, key: &str, value: &dyn Display) -> u32 {
+    #[cold]
+    fn add(outer: u32, key: &str, value: &dyn Display) -> u32 {
+        if in_forked_child() {
+            return outer;
+        }
+        // Hashed again, as a value need not give the same text twice.
+        let (_own, mut text) = (own_work(), String::new());
+        let hash = hash(outer, key, value, |part| text.push_str(part));
+        let mut sets = SETS.lock();
+        let label = sets.single(cut(key), cut(&text));
+        let id = sets.combine(outer, label.unwrap_or_else(|other| other));
+        // Values that have become `[other]` seldom return, and would push out those that do.
+        if label.is_ok() {
+            KNOWN.insert(hash, id);
+        }
+        id
     }
-    find_or_add(
-        |sets| sets.single.get(&*text).copied(),
-        |sets| {
-            let (key, text) = match sets.single.len().checked_sub(MAX_LABELS) {
-                None => (key, text.clone()),
-                Some(..1000) => (key, format!("{key}\0[other]")),
-                Some(_) => ("[other]", "[other]\0[other]".into()),
-            };
-            sets.single.get(&*text).copied().unwrap_or_else(|| {
-                let text = &*text.leak();
-                sets.all.push(Set {
-                    outer: 0,
-                    key: &text[..key.len()],
-                    value: &text[key.len() + 1..],
-                });
-                sets.single.insert(text, sets.all.len() as u32);
-                sets.all.len() as u32
-            })
-        },
-    )
+    let (local, before) = (Local::get(), Usage::at(0));
+    let known = KNOWN.get(hash(outer, key, value, |_| ()));
+    // What formatting allocates is not the call's. This costs less than `own_work`.
+    local.heap.allocs.set(before.allocs);
+    local.heap.bytes.set(before.bytes);
+    known.unwrap_or_else(|| add(outer, key, value))
 }
 
 /// The set `outer` with the set of one label added.
-pub(super) fn nested(outer: u32, label: u32) -> u32 {
-    if outer == 0 || label == 0 {
-        return outer | label;
-    }
-    find_or_add(
-        |sets| {
-            sets.nested
-                .get(&(outer, label))
-                .copied()
-                .or((sets.nested.len() >= MAX_SETS).then_some(label))
-        },
-        |sets| {
-            sets.all.push(Set {
-                outer,
-                ..sets.all[label as usize - 1]
-            });
-            sets.nested.insert((outer, label), sets.all.len() as u32);
-            sets.all.len() as u32
-        },
-    )
+fn combine(outer: u32, label: u32) -> u32 {
+    let mut hasher = FxHasher::default();
+    hasher.write_u64(u64::from(outer) << 32 | u64::from(label));
+    KNOWN.get(hasher.finish()).unwrap_or_else(|| {
+        if in_forked_child() {
+            return outer;
+        }
+        let _own = own_work();
+        let id = SETS.lock().combine(outer, label);
+        KNOWN.insert(hasher.finish(), id);
+        id
+    })
 }
 
 /// The keys and values of a set. Where a key repeats, the innermost counts.
-pub fn pairs(mut id: u32) -> Vec<(&'static str, &'static str)> {
-    let sets = SETS.read().unwrap_or_else(PoisonError::into_inner);
-    let mut pairs: Vec<(&str, &str)> = Vec::new();
-    while let Some(set) = sets.all.get((id as usize).wrapping_sub(1)) {
-        if pairs.iter().all(|it| it.0 != set.key) {
-            pairs.push((set.key, set.value));
-        }
-        id = set.outer;
-    }
-    pairs
+pub fn pairs(id: u32) -> Vec<(&'static str, &'static str)> {
+    let _own = own_work();
+    SETS.lock().pairs(id)
 }
 
-/// The role of a labeled future.
+/// The role of a labeled future: the set of its label, or 0.
 pub struct WithLabel(u32);
 
 impl Role for WithLabel {
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        mode::get() == 0
+    }
+
+    #[inline(always)]
     fn begin(&mut self, record: &'static Record, _fresh: bool) {
-        record
-            .labels
-            .set(nested(record.labels.get() as u32, self.0).into());
+        let id = match (record.labels.get() as u32, self.0) {
+            (_, 0) => return,
+            (0, label) => label,
+            (outer, label) => combine(outer, label),
+        };
+        // The wrapper puts the outer labels back.
+        innermost::push(&record.labels, id.into());
     }
 }
 
+#[inline(always)]
 pub fn labeled<F>(future: F, key: &str, value: &dyn Display) -> Watched<F, WithLabel> {
-    Watched::new(future, WithLabel(single(key, value)))
+    #[inline(never)]
+    fn single(key: &str, value: &dyn Display) -> u32 {
+        with(0, key, value)
+    }
+    let label = if mode::is_recording() {
+        single(key, value)
+    } else {
+        0
+    };
+    Watched::new(future, WithLabel(label))
 }
 
 /// Adds no label, but carries the marks and labels that the future holds across its awaits.

@@ -2,20 +2,29 @@
 
 mod block;
 mod call;
+pub mod counts;
 pub mod edges;
 mod future;
+pub mod id_cache;
+mod innermost;
+mod label_sets;
 pub mod labels;
 pub mod mode;
-pub mod pending;
+mod open_blocks;
+mod pool;
+pub mod resumable;
 pub mod sampler;
 mod site;
 pub mod slots;
-pub mod stats;
-pub mod tables;
+#[cfg(feature = "tracing")]
+pub mod spans;
+mod stats;
+pub mod sums;
+mod tables;
 mod tally;
 pub mod task;
-#[cfg(feature = "tracing")]
-pub mod visits;
+mod timer;
+mod usage;
 
 pub use block::Block;
 pub use labels::{WithLabel, carried, labeled};

@@ -15,11 +15,9 @@ pub const TRACE: u32 = 1 << 3;
 pub const GATED: u32 = 1 << 4;
 /// Suspended futures are listed.
 pub const PENDING: u32 = 1 << 5;
-/// The program uses labels, so futures carry them even before anything records.
-const LABELS: u32 = 1 << 6;
 
-/// The bits that concern a call on one thread.
-pub(super) const OF_CALLS: u32 = RECORDING | TIME | EXACT | TRACE | GATED;
+/// The bits that say how a call is counted and traced.
+pub(super) const OF_CALLS: u32 = TIME | EXACT | TRACE | GATED;
 
 static MODE: AtomicU32 = AtomicU32::new(0);
 static TIMED_GATES: Wide = Wide::new();
@@ -31,18 +29,12 @@ pub fn get() -> u32 {
 }
 
 pub fn set(mode: u32) {
-    _ = MODE.fetch_update(Relaxed, Relaxed, |old| Some(mode | old & LABELS));
+    MODE.store(mode, Relaxed);
 }
 
 pub fn set_gates(timed: Gates, traced: Gates) {
     TIMED_GATES.set(timed);
     TRACED_GATES.set(traced);
-}
-
-pub(super) fn note_labels() {
-    if get() & LABELS == 0 {
-        MODE.fetch_or(LABELS, Relaxed);
-    }
 }
 
 #[inline(always)]

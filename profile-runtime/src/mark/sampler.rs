@@ -65,6 +65,11 @@ pub fn restart() {
     SHARED.epoch.add(1);
 }
 
+/// Whether a call of so many ticks is recorded even if it was not timed.
+pub fn is_long(ticks: u64) -> bool {
+    ticks >= SHARED.long.get()
+}
+
 /// How one call is timed.
 #[derive(Clone, Copy, Default)]
 pub struct Timing {
@@ -122,16 +127,27 @@ fn float(word: &Word) -> f64 {
 }
 
 impl AdaptiveSampler {
+    /// Begins an untimed call, if one is due.
+    #[inline(always)]
+    pub fn skip(&self) -> Option<Timing> {
+        let left = self.left.get();
+        (left > 1 && coarse_clock::read() == self.coarse.get()).then(|| {
+            self.left.set(left - 1);
+            Timing {
+                start: self.last_read.get(),
+                weight: 0,
+            }
+        })
+    }
+
     /// `calls` counts this call too. Where a gap is cut short, `add_skipped` is given the likely
     /// duration of its calls, and their number.
     #[inline(always)]
     pub fn begin(&self, calls: u64, add_skipped: impl FnOnce(u64, u64)) -> Timing {
-        let (left, start) = (self.left.get(), self.last_read.get());
-        if left > 1 && coarse_clock::read() == self.coarse.get() {
-            self.left.set(left - 1);
-            return Timing { start, weight: 0 };
+        if let Some(untimed) = self.skip() {
+            return untimed;
         }
-        let plans = left != 0 || calls.is_multiple_of(REVIEW_EVERY);
+        let plans = self.left.get() != 0 || calls.is_multiple_of(REVIEW_EVERY);
         let weight = if plans {
             self.plan(calls, add_skipped)
         } else {
@@ -175,9 +191,7 @@ impl AdaptiveSampler {
     /// Whether the call that ends now must read the clock.
     #[inline(always)]
     pub fn needs_end(&self, timing: Timing) -> bool {
-        timing.weight != 0
-            || coarse_clock::read() != self.coarse.get()
-            || self.last_read.get() != timing.start
+        timing.weight != 0 || coarse_clock::read() != self.coarse.get()
     }
 
     /// Learns from a call that ended at `end`, and returns how many calls it stands for.
@@ -199,10 +213,19 @@ impl AdaptiveSampler {
         weight
     }
 
+    /// How many first runs one stands for whose call goes on. It teaches nothing of calls' durations.
+    pub fn weigh(&self, timing: Timing, end: u64) -> u64 {
+        let ticks = end.saturating_sub(timing.start);
+        match self.needs_end(timing) && ticks >= SHARED.slow.get() {
+            true => self.weigh_slow(ticks, timing.weight != 0),
+            false => timing.weight.into(),
+        }
+    }
+
     /// How many calls a slow one stands for.
     #[cold]
     fn weigh_slow(&self, ticks: u64, is_timed: bool) -> u64 {
-        if ticks >= SHARED.long.get() {
+        if is_long(ticks) {
             return 1;
         }
         if is_timed {

@@ -36,9 +36,15 @@ impl Mark {
         }
     }
 
+    /// 0 if it has none yet.
+    #[inline(always)]
+    pub(super) fn known_id(&self) -> u32 {
+        self.id.load(Relaxed)
+    }
+
     #[inline(always)]
     pub(super) fn id(&self) -> u32 {
-        match self.id.load(Relaxed) {
+        match self.known_id() {
             0 => self.register(),
             id => id,
         }

@@ -4,6 +4,7 @@
 //! id is its slot with no gates. Marks of one name are one mark.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -33,6 +34,25 @@ static SLOTS: Mutex<Slots> = Mutex::new(Slots {
     by_name: HashMap::with_hasher(FxBuildHasher),
     by_gates: HashMap::with_hasher(FxBuildHasher),
 });
+
+static HAS_LAYER: AtomicBool = AtomicBool::new(false);
+
+/// The program makes marks of its `tracing` spans.
+#[cfg(feature = "tracing")]
+pub fn note_layer() {
+    HAS_LAYER.store(true, Relaxed);
+}
+
+/// What can be said of a recording that has no calls.
+pub fn why_no_calls() -> &'static str {
+    if !name(1).is_empty() {
+        "marks ran in this process, but not in this recording"
+    } else if HAS_LAYER.load(Relaxed) {
+        "no marked function ran, and no span reached profiled::Layer; check its subscriber's filters"
+    } else {
+        "no marked function ran; mark one with #[profiled]"
+    }
+}
 
 pub fn named(name: &str) -> u32 {
     let _own = own_work();

@@ -88,6 +88,12 @@ fn bucket(ticks: u64) -> (usize, usize) {
     )
 }
 
+/// The duration that stands for `ticks` in a histogram.
+pub fn rounded(ticks: u64) -> u64 {
+    let (row, step) = bucket(ticks);
+    duration_of(row, step)
+}
+
 /// The middle of a bucket.
 fn duration_of(row: usize, step: usize) -> u64 {
     match row {
@@ -103,11 +109,7 @@ mod tests {
     #[test]
     fn a_bucket_stands_for_its_durations_within_a_thirty_second() {
         for ticks in (0..5000).chain((0..200).map(|n| 1.15f64.powi(n) as u64)) {
-            let (row, step) = bucket(ticks);
-            assert!(
-                duration_of(row, step).abs_diff(ticks) * 32 <= ticks,
-                "{ticks}"
-            );
+            assert!(rounded(ticks).abs_diff(ticks) * 32 <= ticks, "{ticks}");
         }
     }
 }

@@ -1,72 +1,34 @@
-//! The wrapper that gives a future a mark, labels and counters of its own, whichever thread polls it.
+//! The wrapper that gives a future a mark and labels of its own, whichever thread polls it.
 
-use std::ops::Range;
+use std::cell::Cell;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::mode;
-use crate::sys::clock;
-use crate::sys::word::Word;
+use super::open_blocks::OpenBlocks;
 use crate::thread_state::local::Local;
 use crate::thread_state::record::Record;
 
-/// Ticks, allocations and bytes allocated. A future's stand still between its polls, and only
-/// differences of them mean anything.
-pub(super) type Reading = [u64; 3];
-
-/// The innermost wrapper that the thread is polling.
-struct Polling {
-    /// Where the future is in memory.
-    place: [Word; 2],
-    /// What the thread's own counters are ahead of the future's by. A first poll leaves it as it is.
-    lead: [Word; 3],
+/// Where a future is in memory.
+#[derive(Clone, Copy)]
+struct Place {
+    start: usize,
+    size: usize,
 }
 
 thread_local! {
-    static POLLING: Polling = const { Polling { place: [const { Word::new(0) }; 2], lead: [const { Word::new(0) }; 3] } };
+    /// Of the innermost wrapper that the thread is polling.
+    static PLACE: Cell<Place> = const { Cell::new(Place { start: 0, size: 0 }) };
+    pub(super) static BLOCKS: Cell<OpenBlocks> = const { Cell::new(OpenBlocks::NONE) };
 }
 
+/// Whether `address` is inside the future that the innermost wrapper is polling.
 #[inline(always)]
-fn swap<const N: usize>(words: &[Word; N], values: [u64; N]) -> [u64; N] {
-    std::array::from_fn(|at| words[at].replace(values[at]))
+pub(super) fn is_in_polled_future(address: usize) -> bool {
+    let place = PLACE.get();
+    address.wrapping_sub(place.start) < place.size
 }
 
-#[inline(always)]
-pub(super) fn since(now: Reading, before: Reading) -> Reading {
-    std::array::from_fn(|at| now[at].wrapping_sub(before[at]))
-}
-
-/// The thread's own counters, `ticks` being the time.
-#[inline(always)]
-pub(super) fn of_thread(ticks: u64) -> Reading {
-    let heap = &Local::get().heap;
-    [ticks, heap.allocs.get(), heap.bytes.get()]
-}
-
-/// The counters of the future being polled, `ticks` being the time.
-#[inline(always)]
-pub(super) fn reading(ticks: u64) -> Reading {
-    since(
-        of_thread(ticks),
-        POLLING.with(|it| it.lead.each_ref().map(Word::get)),
-    )
-}
-
-/// The time at which a future suspends or resumes, if anything may want to know.
-fn ticks_if_timing() -> u64 {
-    if mode::counts_calls() {
-        clock::ticks()
-    } else {
-        0
-    }
-}
-
-/// The memory of the future being polled; empty outside any wrapper.
-pub(super) fn place() -> Range<usize> {
-    POLLING.with(|it| it.place[0].get() as usize..it.place[1].get() as usize)
-}
-
-/// What a wrapper is for. Its methods run with the future's own mark, labels and counters in force.
+/// What a wrapper is for. Its methods run with the future's own mark and labels in force.
 pub trait Role {
     /// Whether the next poll can do without the wrapper.
     fn is_idle(&self) -> bool {
@@ -92,9 +54,9 @@ enum State {
     /// Polled only while idle.
     Unwatched,
     Suspended {
-        mark: u32,
-        labels: u32,
-        reading: Reading,
+        mark: u64,
+        labels: u64,
+        blocks: OpenBlocks,
     },
     Done,
 }
@@ -110,34 +72,34 @@ struct Outer {
     record: &'static Record,
     mark: u64,
     labels: u64,
-    place: [u64; 2],
-    lead: Option<Reading>,
+    place: Place,
+    blocks: OpenBlocks,
 }
 
 impl<R: Role> Core<R> {
     #[inline(never)]
-    fn enter(&mut self, place: [u64; 2], outer: &mut Option<Outer>) {
+    fn enter(&mut self, place: Place, outer: &mut Option<Outer>) {
         let record = Local::get().record();
-        let (mark, labels) = (record.mark.get(), record.labels.get());
-        let place = POLLING.with(|it| swap(&it.place, place));
-        let outer = outer.insert(Outer {
+        *outer = Some(Outer {
             record,
-            mark,
-            labels,
-            place,
-            lead: None,
+            mark: record.mark.get(),
+            labels: record.labels.get(),
+            place: PLACE.replace(place),
+            blocks: BLOCKS.replace(OpenBlocks::NONE),
         });
         if let State::Suspended {
             mark,
             labels,
-            reading,
+            blocks,
         } = self.state
         {
-            record.mark.set(mark.into());
-            record.labels.set(labels.into());
-            let lead = since(of_thread(ticks_if_timing()), reading);
-            outer.lead = Some(POLLING.with(|it| swap(&it.lead, lead)));
+            record.mark.set(mark);
+            record.labels.set(labels);
             self.role.resume(record);
+            if !blocks.is_empty() {
+                BLOCKS.set(blocks);
+                blocks.resume(record);
+            }
         } else {
             self.role.begin(record, matches!(self.state, State::Fresh));
         }
@@ -145,27 +107,25 @@ impl<R: Role> Core<R> {
 
     #[inline(never)]
     fn leave(&mut self, outer: &Outer, done: bool) {
-        let record = outer.record;
+        let (record, blocks) = (outer.record, BLOCKS.replace(outer.blocks));
+        if !blocks.is_empty() {
+            blocks.suspend(done);
+        }
         self.role.suspend(record, done);
+        PLACE.set(outer.place);
         let (mark, labels) = (
-            record.mark.replace(outer.mark) as u32,
-            record.labels.replace(outer.labels) as u32,
+            record.mark.replace(outer.mark),
+            record.labels.replace(outer.labels),
         );
         if done {
             self.state = State::Done;
+            self.role.conclude();
         } else {
             self.state = State::Suspended {
                 mark,
                 labels,
-                reading: reading(ticks_if_timing()),
+                blocks,
             };
-        }
-        POLLING.with(|it| {
-            swap(&it.place, outer.place);
-            outer.lead.map(|lead| swap(&it.lead, lead));
-        });
-        if done {
-            self.role.conclude();
         }
     }
 }
@@ -207,9 +167,11 @@ pin_project_lite::pin_project! {
 }
 
 #[inline(always)]
-fn place_of<T>(future: &T) -> [u64; 2] {
-    let start = std::ptr::from_ref(future).addr();
-    [start as u64, (start + size_of::<T>()) as u64]
+fn place_of<T>(future: &T) -> Place {
+    Place {
+        start: std::ptr::from_ref(future).addr(),
+        size: size_of::<T>(),
+    }
 }
 
 impl<F, R: Role> Watched<F, R> {

@@ -13,6 +13,9 @@ pub const ONE_APART: u64 = 1 << 48;
 pub struct Counters {
     pub allocs: LocalWord,
     pub bytes: LocalWord,
+    /// Those two as the thread last began the profiler's work, which adds to them until it ends.
+    pub(super) allocs_before_own: LocalWord,
+    pub(super) bytes_before_own: LocalWord,
     /// All of them only under `count_frees`.
     pub frees: LocalWord,
     /// The value of `bytes` at which to leave the fast path.
@@ -42,6 +45,8 @@ impl Counters {
         Self {
             allocs: LocalWord::new(0),
             bytes: LocalWord::new(0),
+            allocs_before_own: LocalWord::new(0),
+            bytes_before_own: LocalWord::new(0),
             frees: LocalWord::new(0),
             look_at: LocalWord::new(0),
             epoch: LocalWord::new(0),

@@ -105,6 +105,44 @@ impl Local {
     }
 }
 
+/// What other threads may read of a [`Local`].
+pub(super) struct SharedLocal {
+    heap: *const Counters,
+    own: *const LocalWord,
+}
+
+// SAFETY: both pointers are to words that are atomics inside, and only their own thread writes them.
+unsafe impl Send for SharedLocal {}
+
+impl Local {
+    pub(super) fn shared(&self) -> SharedLocal {
+        SharedLocal {
+            heap: &self.heap,
+            own: &self.own,
+        }
+    }
+}
+
+impl SharedLocal {
+    /// The thread's allocations and bytes, without those of the profiler's work.
+    ///
+    /// # Safety
+    /// The thread must not have exited.
+    pub(super) unsafe fn allocations(&self) -> (u64, u64) {
+        // SAFETY: they live as long as the thread.
+        let (heap, own) = unsafe { (&*self.heap, &*self.own) };
+        // Read before and after, as the work may begin or end meanwhile.
+        let counts = (heap.allocs.get(), heap.bytes.get());
+        match own.get() {
+            0 => (
+                counts.0.min(heap.allocs.get()),
+                counts.1.min(heap.bytes.get()),
+            ),
+            _ => (heap.allocs_before_own.get(), heap.bytes_before_own.get()),
+        }
+    }
+}
+
 /// Up to 15 bytes, padded with zeros.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct ThreadName(pub u128);

@@ -19,7 +19,7 @@ pub use own::own_work;
 pub use own_threads::{
     contained, is_own_thread, own_threads_cpu_ns, program_threads, spawn, wait_until_listed,
 };
-pub use threads::{ON_EXIT, ON_RECORD, record_of, tidy_up_at_exit};
+pub use threads::{ON_EXIT, ON_RECORD, allocations_of, record_of, tidy_up_at_exit};
 pub use worker::Worker;
 
 /// Forgets the threads that a daemon's parent had.

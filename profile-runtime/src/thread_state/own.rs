@@ -24,6 +24,11 @@ pub struct OwnWork {
 #[inline]
 pub fn own_work() -> OwnWork {
     let local = Local::get();
+    if !local.does_own_work() {
+        local.heap.allocs_before_own.set(local.heap.allocs.get());
+        local.heap.bytes_before_own.set(local.heap.bytes.get());
+        compiler_fence(SeqCst);
+    }
     local.own.add(1);
     compiler_fence(SeqCst);
     let counts = local.heap.counts();

@@ -9,7 +9,7 @@ use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::local::Local;
+use super::local::{Local, SharedLocal};
 use super::own::own_work;
 use super::record::{NONE, Record};
 use crate::lock;
@@ -23,7 +23,7 @@ pub static ON_RECORD: OnceLock<fn(&Local)> = OnceLock::new();
 
 struct Records {
     /// By thread.
-    live: FxHashMap<u32, &'static Record>,
+    live: FxHashMap<u32, (&'static Record, SharedLocal)>,
     free: Vec<&'static Record>,
 }
 
@@ -56,7 +56,7 @@ impl Local {
         let record = used.unwrap_or_else(|| Box::leak(Box::new(Record::new())));
         record.tid.set(self.tid().into());
         if let Some(mut records) = records {
-            records.live.insert(self.tid(), record);
+            records.live.insert(self.tid(), (record, self.shared()));
             drop(records);
             tidy_up_at_exit();
             ON_RECORD.get().inspect(|it| it(self));
@@ -81,7 +81,16 @@ fn retire(local: &Local) {
 
 /// The record of a live thread, if it has one.
 pub fn record_of(tid: u32) -> &'static Record {
-    lock(&RECORDS).live.get(&tid).unwrap_or(&&NONE)
+    lock(&RECORDS).live.get(&tid).map_or(&NONE, |it| it.0)
+}
+
+/// The allocations and bytes that the program has made on a live thread that has a record.
+pub fn allocations_of(tid: u32) -> Option<(u64, u64)> {
+    // SAFETY: a thread leaves the list before it exits, and can't while the list is locked.
+    lock(&RECORDS)
+        .live
+        .get(&tid)
+        .map(|it| unsafe { it.1.allocations() })
 }
 
 /// Has the calling thread hand back what it holds when it exits. That happens after Rust's
@@ -108,6 +117,6 @@ pub(super) fn forget_others() {
     let record = local.adopted_record();
     if !std::ptr::eq(record, &NONE) {
         record.tid.set(local.tid().into());
-        records.live.insert(local.tid(), record);
+        records.live.insert(local.tid(), (record, local.shared()));
     }
 }

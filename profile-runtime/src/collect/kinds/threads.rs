@@ -90,14 +90,14 @@ pub fn dump(scope: Scope, sampled: &mut dyn FnMut(u32, u64) -> Option<Arc<Stack>
     }
 
     let ago = |ticks| clock::to_ns(clock::ticks().saturating_sub(ticks));
-    for future in mark::pending::all() {
+    for (future, start) in mark::resumable::futures() {
         let context = Context {
-            mark: future.mark,
-            labels: future.labels,
+            mark: future.mark.get() as u32,
+            labels: future.labels.get() as u32,
             ..Context::default()
         };
-        let detail = Detail::Future(ago(future.since), ago(future.last_poll.get()));
-        add(Stack::named(&context, mark::name(future.mark)), detail);
+        let detail = Detail::Future(ago(start), ago(future.last_run.get()));
+        add(Stack::named(&context, mark::name(context.mark)), detail);
     }
     Rows {
         samples: rows.len() as u64,

@@ -5,69 +5,49 @@ use rustc_hash::FxHashMap;
 
 use crate::collect::aggregator::{Aggregator, Coverage, Update};
 use crate::collect::{config::CollectorConfig, demand::Demand, snapshot::Snapshot};
-use crate::mark::stats::Sums;
-use crate::mark::{self, mode};
+use crate::mark::sums::{Durations, Sums};
+use crate::mark::{self, counts, mode, slots};
 use crate::sys::clock::to_ns;
 
+/// By mark.
 #[derive(Default)]
-pub struct Time(FxHashMap<u32, Sums>);
-
-impl Time {
-    pub fn add(&mut self, mark: u32, more: &Sums) {
-        let sums = self.0.entry(mark).or_default();
-        sums.calls += more.calls;
-        sums.total += more.total;
-        sums.idle += more.idle;
-        sums.max = sums.max.max(more.max);
-        sums.allocs += more.allocs;
-        sums.bytes += more.bytes;
-        sums.estimated |= more.estimated;
-        for &(ticks, calls) in &more.durations {
-            match sums.durations.binary_search_by_key(&ticks, |it| it.0) {
-                Ok(at) => sums.durations[at].1 += calls,
-                Err(at) => sums.durations.insert(at, (ticks, calls)),
-            }
-        }
-    }
-
-    /// The mark with the most time first.
-    pub fn rows(&mut self, cut: bool) -> Vec<MarkStats> {
-        let mut rows: Vec<_> = self
-            .0
-            .iter()
-            .map(|(&id, sums)| row(mark::name(id), sums))
-            .collect();
-        rows.sort_unstable_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
-        if cut {
-            self.0.clear();
-        }
-        rows
-    }
+pub struct Time {
+    sums: FxHashMap<u32, Sums>,
+    /// The ages of the calls that were open at the last look.
+    unfinished: FxHashMap<u32, Durations>,
+    slots: slots::Known,
 }
 
-fn row(name: &str, sums: &Sums) -> MarkStats {
-    let timed: u64 = sums.durations.iter().map(|it| it.1).sum();
-    let percentile = |percent: u64| {
-        let (rank, mut seen) = ((timed * percent).div_ceil(100), 0);
-        let found = sums.durations.iter().find(|(_, calls)| {
-            seen += calls;
-            seen >= rank
+impl Time {
+    fn look_at_unfinished(&mut self, coverage: &Coverage) {
+        self.unfinished.clear();
+        counts::unfinished(&mut |tid, slot, age| {
+            let slot = self.slots.get(slot);
+            if coverage.covers(tid, slot.gates) {
+                self.unfinished.entry(slot.mark).or_default().add_call(age);
+            }
         });
-        to_ns(found.map_or(0, |it| it.0).min(sums.max))
-    };
-    MarkStats {
-        name: name.into(),
-        calls: sums.calls,
-        total_ns: to_ns(sums.total),
-        busy_ns: to_ns(sums.total.saturating_sub(sums.idle)),
-        mean_ns: to_ns(sums.total) / timed.max(1),
-        p50_ns: percentile(50),
-        p95_ns: percentile(95),
-        p99_ns: percentile(99),
-        max_ns: to_ns(sums.max),
-        allocs: sums.allocs,
-        alloc_bytes: sums.bytes,
-        estimated: sums.estimated,
+    }
+
+    fn row(&self, mark: u32, sums: &Sums) -> MarkStats {
+        let mut durations = self.unfinished.get(&mark).cloned().unwrap_or_default();
+        let unfinished = durations.count();
+        durations.add(&sums.durations);
+        MarkStats {
+            name: mark::name(mark).into(),
+            calls: sums.calls,
+            unfinished,
+            total_ns: to_ns(sums.busy + sums.idle),
+            busy_ns: to_ns(sums.busy),
+            mean_ns: to_ns(durations.sum) / durations.count().max(1),
+            p50_ns: to_ns(durations.percentile(50)),
+            p95_ns: to_ns(durations.percentile(95)),
+            p99_ns: to_ns(durations.percentile(99)),
+            max_ns: to_ns(durations.max),
+            allocs: sums.allocs,
+            alloc_bytes: sums.bytes,
+            estimated: sums.estimated,
+        }
     }
 }
 
@@ -83,13 +63,24 @@ impl Aggregator for Time {
         }
     }
 
-    fn update(&mut self, _: &Coverage, update: &Update<'_>) {
-        if let Update::Calls { mark, sums } = *update {
-            self.add(mark, sums);
+    fn update(&mut self, coverage: &Coverage, update: &Update<'_>) {
+        match *update {
+            Update::Calls { mark, sums } => self.sums.entry(mark).or_default().add(sums),
+            Update::CaughtUp { .. } if !coverage.paused => self.look_at_unfinished(coverage),
+            _ => {}
         }
     }
 
     fn report(&mut self, _: &Coverage, cut: bool, snapshot: &mut Snapshot) {
-        snapshot.marks = self.rows(cut);
+        let rows = &mut snapshot.marks;
+        *rows = self
+            .sums
+            .iter()
+            .map(|(&mark, sums)| self.row(mark, sums))
+            .collect();
+        rows.sort_unstable_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+        if cut {
+            self.sums.clear();
+        }
     }
 }

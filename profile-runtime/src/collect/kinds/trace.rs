@@ -79,6 +79,19 @@ struct Thread {
     /// As the sink knows it.
     name: ThreadName,
     last_edge_ns: u64,
+    /// The marks of its open calls, outermost first.
+    open: Vec<u32>,
+}
+
+/// Ends a call that is not the innermost, as a coroutine's may be. Slices have to nest, so those of
+/// the calls inside it end too, and begin again. An end that has no begin is left out.
+#[cold]
+fn end_out_of_order(open: &mut Vec<u32>, mark: u32, ns: u64, edges: &mut Vec<Edge>) {
+    if let Some(at) = open.iter().rposition(|&it| it == mark) {
+        edges.extend(open[at..].iter().map(|_| Edge { ns, mark: 0 }));
+        open.remove(at);
+        edges.extend(open[at..].iter().map(|&mark| Edge { ns, mark }));
+    }
 }
 
 impl Trace {
@@ -146,7 +159,8 @@ impl Trace {
         if !coverage.covers(tid, gates) {
             return;
         }
-        let mut ns = self.thread(tid, name).last_edge_ns;
+        let thread = self.thread(tid, name);
+        let (mut ns, mut open) = (thread.last_edge_ns, std::mem::take(&mut thread.open));
         self.edges.clear();
         self.tasks.clear();
         for entry in entries {
@@ -156,8 +170,15 @@ impl Trace {
                 _ if slot.gates & gates != gates => {}
                 Entry::Edge { ticks, is_end, .. } => {
                     ns = ns.max(now.ns_at(ticks));
-                    let mark = if is_end { 0 } else { slot.mark };
-                    self.edges.push(Edge { ns, mark });
+                    let mark = slot.mark;
+                    if !is_end {
+                        open.push(mark);
+                        self.edges.push(Edge { ns, mark });
+                    } else if open.pop_if(|it| *it == mark).is_some() {
+                        self.edges.push(Edge { ns, mark: 0 });
+                    } else {
+                        end_out_of_order(&mut open, mark, ns, &mut self.edges);
+                    }
                 }
                 Entry::Task { start, end, .. } => {
                     let (start, end) = (now.ns_at(start.max(since).min(end)), now.ns_at(end));
@@ -166,7 +187,8 @@ impl Trace {
                 }
             }
         }
-        self.thread(tid, name).last_edge_ns = ns;
+        let thread = self.thread(tid, name);
+        (thread.last_edge_ns, thread.open) = (ns, open);
         if !self.tasks.is_empty() {
             self.send(TraceEvent::Tasks(&self.tasks));
         }
@@ -223,6 +245,7 @@ impl Aggregator for Trace {
             Update::Lost(events) => self.send(TraceEvent::Lost(events)),
             Update::SetPaused(true) => {
                 self.settle(coverage);
+                self.threads.values_mut().for_each(|it| it.open.clear());
                 let ns = clock::now_ns();
                 self.send(TraceEvent::Pause { ns });
             }

@@ -60,10 +60,7 @@ pub(super) fn totals(page: &mut Page, kind: Kind, profile: &Profile) {
 
 pub(super) fn time(page: &mut Page, all: &[MarkStats]) {
     if all.is_empty() {
-        return page.heading(
-            Kind::Time.info().title,
-            "no marked function ran; mark one with #[profiled]",
-        );
+        return page.heading(Kind::Time.info().title, crate::mark::slots::why_no_calls());
     }
     page.heading(Kind::Time.info().title, &plural(all.len() as u64, "mark"));
     let (shown, rest) = all.split_at(all.len().min(MAX_MARKS));

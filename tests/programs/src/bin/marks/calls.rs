@@ -182,3 +182,40 @@ pub fn idle_marks() {
         barrier.wait();
     });
 }
+
+/// Tells the bytes that a mark adds to a frame, and then recurses as deep as the argument says.
+pub fn frames() {
+    thread_local!(static DEEPEST: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
+    #[inline(never)]
+    fn plain(depth: u32) -> u32 {
+        match depth {
+            0 => note_depth(),
+            _ => black_box(plain(depth - 1)) + 1,
+        }
+    }
+    #[profiled]
+    #[inline(never)]
+    fn marked(depth: u32) -> u32 {
+        match depth {
+            0 => note_depth(),
+            _ => black_box(marked(depth - 1)) + 1,
+        }
+    }
+    #[inline(never)]
+    fn note_depth() -> u32 {
+        let local = 0_u8;
+        DEEPEST.set(std::ptr::from_ref(black_box(&local)).addr());
+        black_box(0)
+    }
+    let frame = |recurse: fn(u32) -> u32| {
+        let [shallow, deep] = [1, 1001].map(|depth| {
+            black_box(recurse)(depth);
+            DEEPEST.get()
+        });
+        (shallow - deep + 500) / 1000
+    };
+    programs::truth("added_bytes", frame(marked) - frame(plain));
+    let (depth, thread) = (programs::arg(1), std::thread::Builder::new());
+    let deep = thread.stack_size(8 << 20).spawn(move || marked(depth));
+    deep.unwrap().join().unwrap();
+}

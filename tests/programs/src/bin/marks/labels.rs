@@ -107,3 +107,31 @@ fn inner() {
 pub fn inlined() {
     outer();
 }
+
+/// One key has endless values, and then others come.
+pub fn many_values() {
+    for request in 0..30_000 {
+        label!("request", request);
+    }
+    for route in 0..300 {
+        label!("request", format_args!("late-{route}"));
+        label!("route", route);
+        for_red(0);
+    }
+}
+
+/// Nothing records, so no value is formatted and nothing is allocated.
+pub fn idle_labels() {
+    struct Unformatted;
+    impl std::fmt::Display for Unformatted {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("a label was formatted")
+        }
+    }
+    // SAFETY: it only reads the allocator's statistics.
+    let allocated = || unsafe { libc::mallinfo2().uordblks };
+    let before = allocated();
+    label!("tenant", Unformatted);
+    programs::executor::block_on(pause().labeled("route", Unformatted));
+    programs::truth("allocated", allocated() - before);
+}

@@ -1,8 +1,10 @@
 //! Workloads of marks, labels and the recordings that functions own. `PROFILED` gives the spec.
 
 mod calls;
+mod coroutines;
 mod futures;
 mod labels;
+mod open;
 mod owners;
 mod timing;
 
@@ -14,6 +16,14 @@ fn main() {
         calls::allocations,
         calls::panics,
         calls::idle_marks,
+        calls::frames,
+        coroutines::out_of_order,
+        coroutines::moving_call,
+        open::open_call,
+        open::open_elsewhere,
+        open::open_futures,
+        open::outlasting,
+        open::joined_blocks,
         timing::durations,
         timing::rare_calls,
         timing::rare_sleep,
@@ -27,6 +37,8 @@ fn main() {
         labels::overlapping,
         labels::unwrapped,
         labels::inlined,
+        labels::many_values,
+        labels::idle_labels,
         owners::hot_function,
         owners::statement_in_a_loop,
         owners::only_during_calls,
