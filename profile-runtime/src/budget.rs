@@ -18,25 +18,30 @@ use crate::thread_state::record::Record;
 use crate::capture::heap::{AUDITOR, Auditor};
 
 /// Stacks are taken of this many allocations within the budget, and as many beyond it.
-const STACKS_TAKEN: u32 = 1000;
+const MAX_STACKS: u32 = 1000;
 const STACKS_SHOWN: usize = 5;
 const FRAMES_SHOWN: usize = 12;
 
+#[derive(Clone, Copy, Default)]
+struct Amount {
+    allocs: u64,
+    bytes: u64,
+}
+
 /// The most that one call may allocate.
 pub struct Budget {
-    /// Allocations and bytes.
-    max: [u64; 2],
+    max: Amount,
     site: &'static Location<'static>,
     /// While the budget is in force on a thread, this holds the outer budget's.
     audit: Option<Box<Audit>>,
 }
 
 struct Audit {
-    max: [u64; 2],
+    max: Amount,
     /// While suspended, what was used. While in force, the thread's counters less that.
-    used: [u64; 2],
-    /// How many stacks were taken within the budget, and beyond it.
-    taken: [u32; 2],
+    used: Amount,
+    stacks_within: u32,
+    stacks_beyond: u32,
     culprits: Vec<Culprit>,
 }
 
@@ -51,16 +56,15 @@ thread_local!(static IN_FORCE: RefCell<Option<Box<Audit>>> = const { RefCell::ne
 
 impl Audit {
     /// Turns one meaning of `used` into the other.
-    fn flipped(&self, local: &Local) -> [u64; 2] {
-        let [allocs, bytes, _] = local.heap.counts();
-        [
-            allocs.wrapping_sub(self.used[0]),
-            bytes.wrapping_sub(self.used[1]),
-        ]
+    fn flipped(&self, local: &Local) -> Amount {
+        Amount {
+            allocs: local.heap.allocs.get().wrapping_sub(self.used.allocs),
+            bytes: local.heap.bytes.get().wrapping_sub(self.used.bytes),
+        }
     }
 
-    fn is_passed_by(&self, used: [u64; 2]) -> bool {
-        used[0] > self.max[0] || used[1] > self.max[1]
+    fn is_exceeded_by(&self, used: Amount) -> bool {
+        used.allocs > self.max.allocs || used.bytes > self.max.bytes
     }
 
     fn blame(&mut self, culprit: Culprit) {
@@ -87,9 +91,12 @@ fn with_audit<R: Default>(work: impl FnOnce(&mut Audit) -> R) -> R {
 /// Called inside each allocation under a budget.
 fn wants_stack(local: &Local) -> bool {
     with_audit(|audit| {
-        let taken = &mut audit.taken[usize::from(audit.is_passed_by(audit.flipped(local)))];
+        let taken = match audit.is_exceeded_by(audit.flipped(local)) {
+            true => &mut audit.stacks_beyond,
+            false => &mut audit.stacks_within,
+        };
         *taken = taken.saturating_add(1);
-        *taken <= STACKS_TAKEN
+        *taken <= MAX_STACKS
     })
 }
 
@@ -112,9 +119,9 @@ impl Budget {
     /// `None` is no limit.
     #[track_caller]
     pub fn new(max_allocs: Option<u64>, max_bytes: Option<u64>) -> Self {
-        let max = [max_allocs, max_bytes].map(|it| it.unwrap_or(u64::MAX));
+        let [allocs, bytes] = [max_allocs, max_bytes].map(|it| it.unwrap_or(u64::MAX));
         Self {
-            max,
+            max: Amount { allocs, bytes },
             site: Location::caller(),
             audit: None,
         }
@@ -147,8 +154,9 @@ impl Budget {
         }
         let audit = Audit {
             max: self.max,
-            used: [0; 2],
-            taken: [0; 2],
+            used: Amount::default(),
+            stacks_within: 0,
+            stacks_beyond: 0,
             culprits: Vec::new(),
         };
         self.audit = Some(Box::new(audit));
@@ -186,26 +194,26 @@ impl Budget {
         let Some(mut audit) = self.audit.take() else {
             return;
         };
-        if audit.is_passed_by(audit.used) && !std::thread::panicking() {
-            panic!("{}", self.complaint(&mut audit));
+        if audit.is_exceeded_by(audit.used) && !std::thread::panicking() {
+            panic!("{}", self.failure_message(&mut audit));
         }
         with_audit(|outer| audit.culprits.into_iter().for_each(|it| outer.blame(it)));
     }
 
-    fn complaint(&self, audit: &mut Audit) -> String {
+    fn failure_message(&self, audit: &mut Audit) -> String {
         let limits = ["max_allocs", "max_bytes"]
             .iter()
-            .zip(self.max)
+            .zip([self.max.allocs, self.max.bytes])
             .filter(|it| it.1 != u64::MAX);
         let limits: Vec<_> = limits
             .map(|(name, max)| format!("{name} = {max}"))
             .collect();
-        let ([allocs, bytes], limits) = (audit.used, limits.join(", "));
+        let (Amount { allocs, bytes }, limits) = (audit.used, limits.join(", "));
         let mut text = format!(
             "over the allocation budget at {} ({limits}): {allocs} allocations, {bytes} bytes",
             self.site
         );
-        let by_bytes = bytes > self.max[1];
+        let by_bytes = bytes > self.max.bytes;
         audit
             .culprits
             .sort_by_key(|it| std::cmp::Reverse(if by_bytes { it.bytes } else { it.allocs }));
