@@ -1,12 +1,20 @@
 //! A module's bytes, mapped so that only the pages that are looked at are read.
 
 use std::fs::{self, File};
+use std::io;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use memmap2::Mmap;
 
 use crate::{Error, Source};
+
+/// Opens a file, maps it with the given function, and closes it.
+pub type Opener = fn(&Path, fn(&File) -> io::Result<Mmap>) -> io::Result<Mmap>;
+
+/// Takes the place of [`File::open`], for a caller whose process may close descriptors at any time.
+pub static OPENER: OnceLock<Opener> = OnceLock::new();
 
 pub(crate) enum Bytes<'a> {
     Mapped(Mmap),
@@ -26,10 +34,13 @@ impl<'a> Bytes<'a> {
         if !fs::metadata(path).map_err(Error::Io)?.is_file() {
             return Err(Error::Malformed);
         }
-        let file = File::open(path).map_err(Error::Io)?;
         // SAFETY: the file must not change while it is mapped. The loader asks the same of every
         // module, and linkers and package managers replace such files instead of rewriting them.
-        let map = unsafe { Mmap::map(&file) };
+        let map = |file: &File| unsafe { Mmap::map(file) };
+        let map = match OPENER.get() {
+            Some(open) => open(path, map),
+            None => File::open(path).and_then(|file| map(&file)),
+        };
         map.map(Bytes::Mapped).map_err(Error::Io)
     }
 

@@ -21,6 +21,7 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+pub use bytes::{OPENER, Opener};
 pub use error::Error;
 use lines::Sections;
 use module::Module;

@@ -31,7 +31,7 @@ fn strip_note(path: &Path) {
 #[test]
 fn a_file_of_the_users_is_refused() {
     for kind in ["cpu", "trace", "memstats", "time", "report"] {
-        for name in ["Cargo.toml", "notes.html"] {
+        for name in ["Cargo.toml", "notes"] {
             let program = lifecycle("lenient", &format!("{kind}:{name}; cpu,mem"));
             fs::write(program.path(name), THEIRS).unwrap();
             let run = program.run();
@@ -184,4 +184,41 @@ fn default_names_without_notes_are_replaced_as_they_are_needed() {
         .iter()
         .for_each(|name| strip_note(&program.path(name)));
     assert_eq!(program.run().files(), files);
+}
+
+#[test]
+fn exec_keeps_the_files_of_both_programs_and_the_next_run_replaces_both() {
+    for build in [Build::Debug, Build::Release] {
+        for (spec, names) in [
+            (
+                "cpu",
+                [
+                    "relaunches_profile_cpu.pprof",
+                    "relaunches_profile_cpu-2.pprof",
+                ],
+            ),
+            ("cpu:c,trace:t,memstats:log", ["c", "c-2"]),
+        ] {
+            let program = relaunches(build, spec);
+            // The first is past a checkpoint.
+            for milliseconds in ["800", "400", "400"] {
+                let run = program.clone().args(["execs", milliseconds]).run();
+                assert_eq!(
+                    run.files().len(),
+                    2 * spec.split(',').count(),
+                    "{:?}",
+                    run.files()
+                );
+                assert!(!run.stderr.contains("died"));
+                let [before, after] = names.map(|name| run.profile(name));
+                support::assert_near(
+                    "before exec",
+                    before.cum("execs"),
+                    run.truth("cpu_ns"),
+                    0.25,
+                );
+                assert!(after.cum("execs") == 0.0);
+            }
+        }
+    }
 }

@@ -19,15 +19,16 @@ const USER: &str = "user:s3cr%2Fet@";
 const BASIC: &str = "dXNlcjpzM2NyL2V0";
 
 fn pushing(scenario: &str, spec: &str) -> Program {
+    with_push("served").args([scenario, spec])
+}
+
+fn with_push(name: &str) -> Program {
     // The debug build spares the tests a second compilation of a TLS library.
-    let program = Program::new("served").build(Build::Debug);
+    let program = Program::new(name).build(Build::Debug);
     let program = program.features("record,profiled/push");
     let unset = |program: Program, name: &str| program.env(name, "").env(name.to_uppercase(), "");
     let variables = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
-    variables
-        .into_iter()
-        .fold(program, unset)
-        .args([scenario, spec])
+    variables.into_iter().fold(program, unset)
 }
 
 fn until(running: &mut Running, server: &StandIn, ready: impl Fn(&[Push]) -> bool) {
@@ -269,4 +270,30 @@ fn https_opens_with_a_handshake() {
     assert_eq!(record, [22, 3]);
     drop((client, listener));
     stop(running);
+}
+
+#[test]
+fn a_connection_is_reused_until_the_program_takes_its_number() {
+    let server = StandIn::start(&[OK]);
+    server.state().keep_alive = true;
+    let spec = format!(
+        "push:http://{},threads,every=100ms,files=off",
+        server.address
+    );
+    let program = with_push("descriptors").arg("takes_our_numbers");
+    let mut running = program.env("PROFILED", spec).spawn();
+    until(&mut running, &server, |pushes| pushes.len() >= 3);
+    assert_eq!(server.state().connections, 1);
+    running.proceed();
+    running.truth::<bool>("ready");
+    let before = server.state().pushes.len();
+    until(&mut running, &server, |pushes| pushes.len() >= before + 3);
+    running.proceed();
+    let run = running.wait();
+    assert_eq!(server.state().connections, 2);
+    assert_eq!(["errors", "closed"].map(|it| run.truth::<u32>(it)), [0, 0]);
+    for number in 0..4 {
+        let records = format!("{number}\n").repeat(run.truth("steps"));
+        assert_eq!(run.read(&format!("data{number}.db")), records);
+    }
 }

@@ -69,6 +69,9 @@ pub struct State {
     /// The moods of the next requests. The last one stays.
     pub moods: Vec<Mood>,
     pub pushes: Vec<Push>,
+    /// Whether a connection serves more than one request.
+    pub keep_alive: bool,
+    pub connections: usize,
     broken_rules: Vec<String>,
     stalled: Vec<TcpStream>,
 }
@@ -85,13 +88,19 @@ impl StandIn {
         let state = Arc::new(Mutex::new(State {
             moods: moods.to_vec(),
             pushes: Vec::new(),
+            keep_alive: false,
+            connections: 0,
             broken_rules: Vec::new(),
             stalled: Vec::new(),
         }));
         let shared = state.clone();
         thread::spawn(move || {
             for socket in listener.incoming() {
-                serve(socket.unwrap(), &shared);
+                shared.lock().unwrap().connections += 1;
+                let mut socket = socket.ok();
+                while let Some(open) = socket {
+                    socket = serve(open, &shared);
+                }
             }
         });
         Self { address, state }
@@ -106,8 +115,8 @@ impl StandIn {
     }
 }
 
-/// `None` if the client leaves before its request is whole.
-fn serve(mut socket: TcpStream, state: &Mutex<State>) -> Option<()> {
+/// Serves one request, and gives the socket back if it may bring another.
+fn serve(mut socket: TcpStream, state: &Mutex<State>) -> Option<TcpStream> {
     let mut reader = BufReader::new(&socket);
     let mut lines = (&mut reader).lines().map_while(Result::ok);
     let line = lines.next()?;
@@ -145,13 +154,22 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> Option<()> {
     match mood {
         Mood::Answer(status) => {
             let reason = format!("no good: {echo}");
-            let head = format!("Connection: close\r\nContent-Length: {}", reason.len());
+            let connection = if state.keep_alive {
+                "keep-alive"
+            } else {
+                "close"
+            };
+            let head = format!(
+                "Connection: {connection}\r\nContent-Length: {}",
+                reason.len()
+            );
             write!(socket, "HTTP/1.1 {status} X\r\n{head}\r\n\r\n{reason}").ok()?;
+            return state.keep_alive.then_some(socket);
         }
         Mood::Stall => state.stalled.push(socket),
         Mood::HangUp | Mood::Throttle(_) => {}
     }
-    Some(())
+    None
 }
 
 macro_rules! rule {

@@ -105,7 +105,7 @@ fn the_summary_stays_out_of_a_file_that_took_the_number_of_stderr() {
 #[test]
 fn a_forked_child_holds_none_of_our_descriptors() {
     for build in BUILDS {
-        let mut running = spawn(build, "forks", &format!("{EVERYTHING},checkpoint=off"));
+        let mut running = spawn(build, "forks", EVERYTHING);
         let _client = TcpStream::connect(address(&mut running)).unwrap();
         until_it_serves(&mut running);
         running.file("m.jsonl");

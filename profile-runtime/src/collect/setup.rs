@@ -11,6 +11,7 @@ use crate::capture::allocator::{self, Reach};
 use crate::capture::{self, cpu, heap, hooks};
 use crate::mark::mode;
 use crate::sys::clock;
+use crate::sys::descriptor::Descriptor;
 
 pub const ADD_WRAPPER: &str = "Rust's allocations can't be seen; declare the allocator as \
     `#[global_allocator] static A: profiled::Alloc<T> = profiled::Alloc::new(T);`, where T is your \
@@ -28,6 +29,7 @@ pub fn prepare() {
         clock::calibrate();
         crate::sys::fork::watch(forget_in_child);
         crate::sys::modules::stay_loaded();
+        profiled_symbols::OPENER.get_or_init(|| |path, map| map(Descriptor::reading(path)?.get()?));
         |local| {
             heap::publish_counts(local);
             crate::mark::thread_exits();

@@ -51,7 +51,7 @@ fn find() -> Option<(*const Time, Duration)> {
     use libc::CLOCK_MONOTONIC_COARSE as COARSE;
     const PAGE_WORDS: usize = 4096 / 8;
 
-    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let maps = super::descriptor::read_start("/proc/self/maps", u64::MAX).ok()?;
     let maps = String::from_utf8_lossy(&maps);
     let line = maps.lines().find(|it| it.ends_with(" [vvar]"))?;
     let start = usize::from_str_radix(line.split_once('-')?.0, 16).ok()?;

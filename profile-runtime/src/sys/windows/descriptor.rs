@@ -24,6 +24,10 @@ impl Descriptor<File> {
     pub fn open(path: impl AsRef<Path>, options: &mut OpenOptions) -> io::Result<Self> {
         options.open(path).map(Self)
     }
+
+    pub fn reading(path: impl AsRef<Path>) -> io::Result<Self> {
+        File::open(path).map(Self)
+    }
 }
 
 impl Descriptor<TcpListener> {
