@@ -137,10 +137,7 @@ fn a_profile_bears_the_time_of_its_periods_end() {
 #[test]
 fn a_request_that_is_always_throttled_holds_up_no_other() {
     let server = StandIn::start(&[Mood::Throttle("process_cpu")]);
-    let spec = format!(
-        "push:http://{},cpu,mem,every=300ms,files=off",
-        server.address
-    );
+    let spec = format!("push:http://{},cpu,mem,every=2s,files=off", server.address);
     let mut running = pushing("busy", &spec).spawn();
     // The first request is tried again after another has been taken.
     until(&mut running, &server, |all| {

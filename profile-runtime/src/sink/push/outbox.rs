@@ -106,10 +106,9 @@ impl Outbox {
             }
             let closing = lock(&self.state).closing;
             request.tries += 1;
-            let (cause, gives_way) = match post(&request.body) {
+            let (cause, is_throttled) = match post(&request.body) {
                 Err(Failure::Transient(cause)) => (cause, false),
-                // A request that is larger than the server's burst never gets through.
-                Err(Failure::Throttled(cause)) => (cause, closing || request.tries > 1),
+                Err(Failure::Throttled(cause)) => (cause, true),
                 done => {
                     self.report_final(done);
                     failures = 0;
@@ -117,6 +116,14 @@ impl Outbox {
                 }
             };
             failures += 1;
+            // A request that is larger than the server's burst never gets through, so it keeps
+            // the others waiting for one short pause only.
+            let gives_way = is_throttled && (closing || request.tries > 1);
+            let doublings = if is_throttled && !gives_way {
+                0
+            } else {
+                failures - 1
+            };
             let is_given_up = closing || request.tries == MAX_TRIES;
             if is_given_up || failures >= FAILURES_TO_REPORT {
                 self.report_loss(&cause);
@@ -132,8 +139,10 @@ impl Outbox {
                 (false, false) => state.requests.push_front(request),
             }
             drop(state);
-            let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures - 1));
-            drop(self.wait(pause.min(MAX_PAUSE), &|state| state.closing));
+            let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(doublings));
+            let has_others = |state: &State| state.requests.iter().any(|it| !it.gives_way);
+            let is_over = |state: &State| state.closing || gives_way && has_others(state);
+            drop(self.wait(pause.min(MAX_PAUSE), &is_over));
         }
         lock(&self.state).ended = true;
         self.changed.notify_all();
