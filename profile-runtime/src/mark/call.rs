@@ -43,35 +43,46 @@ impl Drop for Call {
 #[inline(always)]
 fn unlikely() {}
 
-/// The commonest cases get code of their own, which calls nothing and so saves no registers.
+/// The commonest modes get code of their own, without the others' branches and registers.
 #[inline(never)]
 fn begin(mark: &'static Mark, mode: u32) -> Call {
     const EXACTLY: u32 = mode::TIME | mode::EXACT;
-    let (local, id) = (Local::get(), mark.known_id());
-    let record = local.adopted_record();
-    if local.does_own_work() || innermost::is_span(&record.mark) {
-        return begin_any(mark, mode);
+    match mode & mode::OF_CALLS {
+        mode::TIME => begin_fixed::<{ mode::TIME }>(mark),
+        EXACTLY => begin_fixed::<EXACTLY>(mark),
+        mode::TRACE => begin_fixed::<{ mode::TRACE }>(mark),
+        mode => begin_any(mark, mode),
     }
+}
+
+/// Hands on all but the usual case: the mark and the thread are known, and no span is innermost.
+#[inline(never)]
+fn begin_fixed<const MODE: u32>(mark: &'static Mark) -> Call {
+    let (local, id) = (Local::get(), mark.known_id());
     // A thread that has used the stats has a record, and the mark has an id.
-    match (mode & mode::OF_CALLS, tables::recent(id)) {
-        (mode::TIME, Some(stats)) => match Timer::begin_untimed(stats, id) {
+    let stats = (MODE & mode::TIME != 0)
+        .then(|| tables::recent(id))
+        .flatten();
+    let record = local.adopted_record();
+    let is_known = match MODE & mode::TIME {
+        0 => id != 0 && !std::ptr::eq(record, &NONE),
+        _ => stats.is_some(),
+    };
+    if !is_known || local.does_own_work() || innermost::is_span(&record.mark) {
+        return begin_any(mark, MODE);
+    }
+    match stats {
+        Some(stats) if MODE == mode::TIME => match Timer::begin_untimed(stats, id) {
             Some(timer) => enter(record, id, (timer, 0)),
             None => begin_timed(record, id, stats),
         },
-        (EXACTLY, Some(stats)) => enter(record, id, Timer::begin_in(Some(stats), id, EXACTLY)),
-        (mode::TRACE, _) if id != 0 && !std::ptr::eq(record, &NONE) => begin_traced(record, id),
-        _ => begin_any(mark, mode),
+        _ => enter(record, id, Timer::begin_in(stats, id, MODE)),
     }
 }
 
 #[inline(never)]
 fn begin_timed(record: &Record, id: u32, stats: &Stats) -> Call {
     enter(record, id, Timer::begin_in(Some(stats), id, mode::TIME))
-}
-
-#[inline(never)]
-fn begin_traced(record: &Record, id: u32) -> Call {
-    enter(record, id, Timer::begin_in(None, id, mode::TRACE))
 }
 
 #[inline(never)]
