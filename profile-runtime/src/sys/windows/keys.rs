@@ -6,12 +6,14 @@ use std::thread::{AccessError, LocalKey};
 use super::os::keep_errno;
 
 macro_rules! thread_local {
-    ($(#[$note:meta])* static $name:ident: $kind:ty = const $value:block $(;)?) => {
-        $(#[$note])*
-        static $name: $crate::sys::keys::Key<$kind> = {
-            std::thread_local!(static INNER: $kind = const $value);
-            $crate::sys::keys::Key(&INNER)
-        };
+    ($($(#[$note:meta])* static $name:ident: $kind:ty = const $value:block);* $(;)?) => {
+        $(
+            $(#[$note])*
+            static $name: $crate::sys::keys::Key<$kind> = {
+                std::thread_local!(static INNER: $kind = const $value);
+                $crate::sys::keys::Key(&INNER)
+            };
+        )*
     };
 }
 
