@@ -49,7 +49,7 @@ kinds! {
         /// On-CPU stacks.
         Cpu {
             name: "cpu", aliases: &[], title: "CPU", in_all: true, is_portable: true,
-            options: &["hz", "symbols"],
+            needs_thread: false, options: &["hz", "symbols"],
             file: pprof_file("_cpu.pprof", "cpu"),
             profile: Some(ProfileInfo {
                 sample_types: &[Type::SAMPLES, Type::CPU],
@@ -65,7 +65,7 @@ kinds! {
         Mem {
             name: "mem", aliases: &["memory", "ram", "heap", "allocs"], title: "Memory",
             in_all: true, is_portable: true,
-            options: &["rate", "symbols"],
+            needs_thread: false, options: &["rate", "symbols"],
             file: pprof_file("_mem.pprof", "mem"),
             profile: Some(ProfileInfo {
                 sample_types: &[
@@ -89,7 +89,7 @@ kinds! {
         /// Time that waiters lost, charged to the stack that released the lock.
         Lock {
             name: "lock", aliases: &["mutex"], title: "Locks", in_all: true, is_portable: false,
-            options: &["min_wait", "symbols"],
+            needs_thread: false, options: &["min_wait", "symbols"],
             file: pprof_file("_lock.pprof", "lock"),
             profile: Some(ProfileInfo {
                 sample_types: &[Type::CONTENTIONS, Type::DELAY],
@@ -104,7 +104,7 @@ kinds! {
         /// Time spent waiting, charged to the waiter.
         Block {
             name: "block", aliases: &[], title: "Blocked", in_all: true, is_portable: false,
-            options: &["min_wait", "symbols"],
+            needs_thread: false, options: &["min_wait", "symbols"],
             file: pprof_file("_block.pprof", "block"),
             profile: Some(ProfileInfo {
                 sample_types: &[Type::CONTENTIONS, Type::DELAY],
@@ -119,7 +119,7 @@ kinds! {
         /// Elapsed time by stack, running or not.
         Wall {
             name: "wall", aliases: &[], title: "Wall", in_all: true, is_portable: false,
-            options: &["hz", "symbols"],
+            needs_thread: true, options: &["hz", "symbols"],
             file: pprof_file("_wall.pprof", "wall"),
             profile: Some(ProfileInfo {
                 sample_types: &[Type::SAMPLES, Type::WALL],
@@ -135,7 +135,7 @@ kinds! {
         Threads {
             name: "threads", aliases: &["goroutine"], title: "Threads",
             in_all: false, is_portable: false,
-            options: &["symbols"],
+            needs_thread: true, options: &["symbols"],
             file: pprof_file("_threads.pprof", "threads"),
             profile: Some(ProfileInfo {
                 sample_types: &[Type::THREADS],
@@ -152,7 +152,7 @@ kinds! {
         /// Calls, latency and allocations of each mark.
         Time {
             name: "time", aliases: &[], title: "Time", in_all: true, is_portable: true,
-            options: &["exact"],
+            needs_thread: false, options: &["exact"],
             file: Some(FileInfo {
                 suffix: "_time.json", short_suffix: "time.json", needs_target: true,
                 refuses: &["svg", "html", "folded", "pprof"], suggests: ".json or .txt",
@@ -162,7 +162,7 @@ kinds! {
         /// A timeline of marks, samples, waits and memory.
         Trace {
             name: "trace", aliases: &[], title: "Trace", in_all: true, is_portable: true,
-            options: &["hz", "rate", "min_wait", "exact", "max_size", "symbols"],
+            needs_thread: true, options: &["hz", "rate", "min_wait", "exact", "max_size", "symbols"],
             file: Some(FileInfo {
                 suffix: ".trace", short_suffix: "trace", needs_target: false,
                 refuses: &["svg", "html", "folded", "pprof", "txt"], suggests: ".trace or .json",
@@ -173,7 +173,7 @@ kinds! {
         Memstats {
             name: "memstats", aliases: &[], title: "Memory totals",
             in_all: false, is_portable: true,
-            options: &["rate"],
+            needs_thread: true, options: &["rate"],
             file: Some(FileInfo {
                 suffix: "_memstats.jsonl", short_suffix: "memstats.jsonl", needs_target: true,
                 refuses: &["svg", "html", "folded", "pprof"], suggests: ".jsonl",
@@ -183,7 +183,7 @@ kinds! {
         /// One HTML page of all that the recording holds.
         Report {
             name: "report", aliases: &[], title: "Report", in_all: true, is_portable: true,
-            options: &[],
+            needs_thread: false, options: &[],
             file: Some(FileInfo {
                 suffix: ".html", short_suffix: "html", needs_target: false,
                 refuses: &["svg", "folded", "pprof", "txt", "json"], suggests: ".html",
@@ -193,14 +193,14 @@ kinds! {
         /// The `/debug/pprof/` server.
         Web {
             name: "web", aliases: &["www"], title: "Web", in_all: false, is_portable: true,
-            options: &["hz", "rate", "min_wait", "max_size", "symbols", "cmdline"],
+            needs_thread: true, options: &["hz", "rate", "min_wait", "max_size", "symbols", "cmdline"],
             file: None,
             profile: None,
         }
         /// Each period sent to Pyroscope.
         Push {
             name: "push", aliases: &[], title: "Push", in_all: false, is_portable: true,
-            options: &["service", "tag", "tenant", "auth_file"],
+            needs_thread: true, options: &["service", "tag", "tenant", "auth_file"],
             file: None,
             profile: None,
         }

@@ -13,6 +13,8 @@ pub struct KindInfo {
     pub in_all: bool,
     /// Whether the collectors of macOS and Windows can record it.
     pub is_portable: bool,
+    /// Whether it has work to do while the program sleeps.
+    pub needs_thread: bool,
     /// The options that act on it, of those that don't suit every recording.
     pub options: &'static [&'static str],
     /// `None` if its target is an address.

@@ -30,16 +30,6 @@ pub(super) fn prepare(plans: &[&Plan]) {
 fn keeps_time(plan: &Plan) -> bool {
     let has_schedule = plan.every.or(plan.duration).is_some() || !plan.delay.is_zero();
     let watches = plan.mem_limit.is_some() || plan.signal.is_some();
-    has_schedule
-        || watches
-        || [
-            Kind::Memstats,
-            Kind::Threads,
-            Kind::Web,
-            Kind::Push,
-            Kind::Trace,
-            Kind::Wall,
-        ]
-        .iter()
-        .any(|&it| plan.has(it))
+    let needs_thread = |kind: &Kind| plan.has(*kind) && kind.info().needs_thread;
+    has_schedule || watches || Kind::ALL.iter().any(needs_thread)
 }
