@@ -35,7 +35,8 @@ impl Facade {
         let private = self.private();
         let mut setup = match &additions.allocator {
             Some(Allocator::Named(path)) => quote!(#private::allocator! { #path }),
-            Some(Allocator::System) if RECORD => quote! {
+            Some(Allocator::System) if RECORD => quote!(#private::allocator! { #private::System }),
+            Some(Allocator::SystemIfUnhooked) if RECORD => quote! {
                 #private::without_malloc_hooks! { #private::allocator! { #private::System } }
             },
             _ => TokenStream::new(),

@@ -25,6 +25,9 @@ pub struct Additions {
 }
 
 pub enum Allocator {
+    /// The system's, on targets where `malloc` can't be hooked.
+    SystemIfUnhooked,
+    /// The system's, as the spec says `hooks=off`.
     System,
     Named(TokenStream),
 }
@@ -125,10 +128,15 @@ pub fn main(arguments: Arguments) -> Result<Additions> {
     let records_memory = plans
         .iter()
         .any(|plan| USES_THE_HEAP.iter().any(|kind| plan.has(*kind)));
+    let system = if plans.iter().all(|plan| plan.hooks) {
+        Allocator::SystemIfUnhooked
+    } else {
+        Allocator::System
+    };
     Ok(Additions {
         allocator: match arguments.allocator {
             Some((named, _)) => named.map(Allocator::Named),
-            None => (env_only || records_memory || budget.is_some()).then_some(Allocator::System),
+            None => (env_only || records_memory || budget.is_some()).then_some(system),
         },
         run: Some(Run {
             spec: arguments.spec.text,

@@ -84,6 +84,7 @@ fn each_way_to_an_allocator_sees_the_heap() {
     for (cfg, own) in [
         ("default", "false"),
         ("system", "false"),
+        ("hooks_off", "false"),
         ("named", "true"),
         ("declared", "true"),
     ] {

@@ -32,6 +32,7 @@ static ALLOCATOR: Own = Own;
 #[cfg_attr(named, profiled::profiled("mem:mem.pprof,rate=1,hooks=off", allocator = crate::Own))]
 #[cfg_attr(declared, profiled::profiled("mem:mem.pprof,rate=1,hooks=off", allocator = false))]
 #[cfg_attr(system, profiled::profiled("mem:mem.pprof,rate=1,hooks=off", allocator = std::alloc::System))]
+#[cfg_attr(hooks_off, profiled::profiled("mem:mem.pprof,rate=1,hooks=off"))]
 #[cfg_attr(default, profiled::profiled("mem:mem.pprof,rate=1"))]
 #[cfg_attr(unwrapped, profiled::profiled(cpu, mem, time = "time.json"))]
 #[cfg_attr(not_needed, profiled::profiled(cpu))]
