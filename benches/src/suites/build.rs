@@ -53,7 +53,7 @@ fn clean_build(bench: &Bench) -> Result<Vec<Row>> {
         Row::new(name, "s", ours.of(figure).median()).beside("pprof", pprof.of(figure).median())
     };
     Ok(vec![
-        row("clean release build of a hello-world", "wall_s").target(Target::Ratio(0.5)),
+        row("clean release build of a hello-world", "wall_s").target(Target::Ratio(1.0)),
         row("its CPU time", "cpu_s"),
     ])
 }

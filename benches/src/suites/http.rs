@@ -63,10 +63,13 @@ fn scrape(
     let [small, large] = listeners.map(|listener| listener?.local_addr());
     let addresses = [small?, large?];
     let programs = [0, 1].map(|at| {
-        ours(bench, &format!("web:{},rate=1", addresses[at]))
-            .with("work", work)
-            .with("size", [size / 10, size][at])
-            .with("hold", "on")
+        ours(
+            bench,
+            &format!("web:{},rate=1,max_memory=2GB", addresses[at]),
+        )
+        .with("work", work)
+        .with("size", [size / 10, size][at])
+        .with("hold", "on")
     });
     let mut servers = [programs[0].start()?, programs[1].start()?];
     for server in &mut servers {

@@ -62,7 +62,7 @@ fn spans(bench: &Bench, threads: usize) -> Result<[Row; 3]> {
     let [bare, again, idle, recording] = turns(bench.count(7, 1), 25, &programs)?;
     let row = |what, runs| {
         let name = format!(
-            "a span over the bare registry, {}: {what}",
+            "a span, over an empty layer, {}: {what}",
             threads_name(threads)
         );
         Row::new(name, "ns", added_ns(runs, &bare).median())

@@ -41,10 +41,11 @@ const CASES: [Case; 4] = [
         rounds: 3,
         specs: &[
             "mem,rate=1",
-            "mem:a.folded,rate=1",
-            "mem:a.txt,rate=1",
-            "mem:a.svg,rate=1",
-            "mem:a.html,rate=1",
+            "mem,rate=1,max_memory=2GB",
+            "mem:a.folded,rate=1,max_memory=2GB",
+            "mem:a.txt,rate=1,max_memory=2GB",
+            "mem:a.svg,rate=1,max_memory=2GB",
+            "mem:a.html,rate=1,max_memory=2GB",
         ],
     },
     Case {

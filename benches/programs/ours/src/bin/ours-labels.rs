@@ -27,7 +27,9 @@ fn spans() {
     if workloads::is("layer", "on") {
         registry.with(profiled::Layer::new()).init();
     } else {
-        registry.init();
+        registry
+            .with(tracing_subscriber::layer::Identity::new())
+            .init();
     }
     call(spanned, unmarked_async);
 }
