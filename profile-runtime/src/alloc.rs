@@ -28,8 +28,8 @@ impl<A> Alloc<A> {
 }
 
 impl<A: GlobalAlloc + 'static> Alloc<A> {
-    /// In the place of `System` stands the same allocator, reached past the hooks on `malloc`. They
-    /// can then watch all else that calls it: C libraries, and crates that go to `System` themselves.
+    /// `System` is replaced by the same allocator, called past the hooks on `malloc`. The hooks then
+    /// see only its other callers: C libraries, and crates that use `System` directly.
     #[inline(always)]
     fn inner(&self) -> &dyn GlobalAlloc {
         #[cfg(all(recording, not(portable)))]

@@ -32,7 +32,7 @@ struct Amount {
 pub struct Budget {
     max: Amount,
     site: &'static Location<'static>,
-    /// While the budget is in force on a thread, this holds the outer budget's.
+    /// While the budget is in force on a thread, this holds the outer budget's audit.
     audit: Option<Box<Audit>>,
 }
 
@@ -55,7 +55,7 @@ struct Culprit {
 thread_local!(static IN_FORCE: RefCell<Option<Box<Audit>>> = const { RefCell::new(None) });
 
 impl Audit {
-    /// Turns one meaning of `used` into the other.
+    /// Converts `used` from its suspended form to its form in force, or back.
     fn flipped(&self, local: &Local) -> Amount {
         Amount {
             allocs: local.heap.allocs.get().wrapping_sub(self.used.allocs),

@@ -20,7 +20,7 @@ pub enum Reach {
     Unseen,
     /// Rust's allocations are seen.
     Seen,
-    /// And ours, libc's too, go to the private heap with no code of the program's between.
+    /// Also, the profiler's allocations, libc's too, reach the private heap directly.
     Apart,
 }
 

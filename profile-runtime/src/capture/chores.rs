@@ -1,6 +1,6 @@
-//! Has background work done for a thread that may be anywhere, and waits for it within limits.
+//! Runs background work on a stand-in for an interrupted thread, and waits for it within limits.
 //!
-//! Runs in signal handlers: it only uses atomics and system calls. The work itself is a stand-in's.
+//! Runs in signal handlers: it only uses atomics and system calls.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;

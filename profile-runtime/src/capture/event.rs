@@ -123,7 +123,7 @@ pub struct Event<'a> {
     pub walk: Walk<'a>,
 }
 
-/// The tag of half of a heap's events. They are sent as one word, which is all that matters of them.
+/// The tag of a free. Frees are half of the heap's events, so each is sent as a single word.
 const FREED: u8 = 4;
 const ENGINES: [Engine; 4] = [
     Engine::Timer,

@@ -49,7 +49,7 @@ impl<const WORDS: usize> Queue<WORDS> {
         &self.words[at as usize % WORDS]
     }
 
-    /// So many words: those up to the end of the ring, and the rest.
+    /// `length` words as two slices: those up to the end of the buffer, and those that wrap.
     fn span(&self, start: u32, offset: usize, length: usize) -> [&[AtomicU64]; 2] {
         let (back, front) = self.words.split_at((start as usize + offset) % WORDS);
         let (front, rest) = (

@@ -56,7 +56,7 @@ impl Coverage {
     }
 }
 
-/// What an aggregator is told: only of what its subscription covers, unless it says "always".
+/// What an aggregator is told. Updates marked "Always" ignore its subscription's scope and pauses.
 pub enum Update<'a> {
     CpuSample {
         context: &'a Context,

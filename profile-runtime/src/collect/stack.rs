@@ -125,7 +125,7 @@ impl Stack {
         })
     }
 
-    /// One that is not shared with equal ones.
+    /// A stack that is not interned.
     pub(super) fn new(context: &Context, walk: Walk<'_>) -> Arc<Self> {
         Self::from_parts(Head::new(context, walk), walk.frames)
     }

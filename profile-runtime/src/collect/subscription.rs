@@ -103,7 +103,7 @@ impl Subscription {
             Vec::new()
         };
         let mut dispatcher = dispatcher::synced();
-        // Those that have ended since are counted already.
+        // Waits that have ended meanwhile are counted already.
         waits::retain_open(&mut open);
         let sampled_ns = dispatcher.clocks.accounted_ns;
         dispatcher

@@ -43,7 +43,7 @@ enum Home {
     Elsewhere,
 }
 
-/// The sites whose blocks have been judged, each with one of these in its lowest bits.
+/// Caches where each site's block lives: the site's address, with a flag below in its low bits.
 static VERDICTS: [AtomicUsize; 4097] = [const { AtomicUsize::new(0) }; 4097];
 const IN_FRAME: usize = 1;
 const SUSPENDS: usize = 2;
@@ -118,7 +118,7 @@ impl Block {
         if task::is_in_polled_future(address) {
             return Home::Wrapper;
         }
-        // Of two neighbours, so that a pair of sites that meet here don't keep evicting each other.
+        // Two entries, so that two sites with the same index don't keep evicting each other.
         let pair = &VERDICTS[key / 8 % (VERDICTS.len() - 1)..][..2];
         let known = pair.iter().find(|it| it.load(Relaxed) & !3 == key);
         match known.map(|it| it.load(Relaxed) & 3) {

@@ -55,7 +55,7 @@ fn begin(mark: &'static Mark, mode: u32) -> Call {
     }
 }
 
-/// Hands on all but the usual case: the mark and the thread are known, and no span is innermost.
+/// Handles only the usual case: the mark and the thread are known, and no span is innermost.
 #[inline(never)]
 fn begin_fixed<const MODE: u32>(mark: &'static Mark) -> Call {
     let (local, id) = (Local::get(), mark.known_id());

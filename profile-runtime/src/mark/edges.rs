@@ -42,7 +42,7 @@ struct Chunk {
     name: Wide,
     /// The reader's place.
     read: Word,
-    /// Boxed apart, as a debug build would first make them on a stack that may be small.
+    /// In a box of their own, as a debug build would build them on a stack that may be small.
     words: Box<[Word]>,
 }
 

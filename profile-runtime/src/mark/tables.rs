@@ -26,7 +26,7 @@ struct Table(Pages<OnceLock<Box<Stats>>>);
 
 /// Tables are never freed: an exited thread's goes to the next thread that needs one.
 struct Tables {
-    /// With the thread's record, by the address of that.
+    /// Each live thread's record and table, by the record's address.
     live: BTreeMap<usize, (&'static Record, &'static Table)>,
     free: Vec<&'static Table>,
     /// By thread and slot.

@@ -81,7 +81,7 @@ impl Timer {
             }
             return;
         }
-        // Each way on is a jump, so that the commonest, an untimed call, saves no registers.
+        // Each branch is a tail call, so that the commonest, an untimed call, saves no registers.
         match tables::recent(self.slot()).filter(|it| it.is_open()) {
             Some(stats) if self.0 & EXACT != 0 => self.end_timed::<true>(stats, trace),
             Some(stats) if stats.end_untimed() => {}

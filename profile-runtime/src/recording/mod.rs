@@ -58,7 +58,7 @@ pub(crate) fn start(
     }
     apart(|| process::prepare(&plans.iter().collect::<Vec<_>>()));
     daemon::watch();
-    // A call of its own, which uses the private heap that has just been set up.
+    // A second `apart`, so that it uses the private heap that the first has set up.
     apart(|| start_all(plans, calls, strict))
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Running {
     limit: Option<Limit>,
     in_period: bool,
     periods: u64,
-    /// What checkpoints may spend with names, and without.
+    /// The CPU time that checkpoints may spend: with names, and with addresses only.
     named: CpuBudget,
     bare: CpuBudget,
     /// Whether a checkpoint has looked up names.

@@ -1,6 +1,6 @@
 //! What each operating system provides: clocks, files, sockets, signals and loaded modules.
 //!
-//! This file alone picks the system. `portable` stands for what builds on the `backtrace` and
+//! This file alone picks the system. `cfg(portable)` selects what builds on the `backtrace` and
 //! `pprof` crates: macOS and Windows, and Linux in tests of them.
 
 // The portable collectors use only a part of what is shared.

@@ -13,10 +13,10 @@ pub const ONE_APART: u64 = 1 << 48;
 pub struct Counters {
     pub allocs: LocalWord,
     pub bytes: LocalWord,
-    /// Those two as the thread last began the profiler's work, which adds to them until it ends.
+    /// `allocs` and `bytes` as the profiler's work last began. That work adds to both until it ends.
     pub(super) allocs_before_own: LocalWord,
     pub(super) bytes_before_own: LocalWord,
-    /// All of them only under `count_frees`.
+    /// Counts every free only under `count_frees`.
     pub frees: LocalWord,
     /// The value of `bytes` at which to leave the fast path.
     pub look_at: LocalWord,

@@ -15,7 +15,7 @@ use crate::{lock, say};
 
 struct OwnThreads {
     running: Vec<u32>,
-    /// Of those that have exited, and what was claimed on the program's threads.
+    /// The CPU time of our threads that have exited, and of our work on the program's threads.
     past_cpu_ns: u64,
 }
 

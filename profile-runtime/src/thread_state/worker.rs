@@ -144,7 +144,7 @@ pub fn is_single_threaded() -> bool {
     SINGLE_THREADED.load(SeqCst)
 }
 
-/// Says that the process has one thread, and that our work needs nothing of its allocator.
+/// Call this if the process has one thread, and our work doesn't need the program's allocator.
 pub fn stay_single_threaded() {
     SINGLE_THREADED.store(stand_in::IS_POSSIBLE, SeqCst);
 }

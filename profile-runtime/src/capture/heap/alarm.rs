@@ -34,7 +34,7 @@ static WAITING: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
 /// The lowest limit in `WAITING`. Written under its lock.
 static LOWEST: AtomicU64 = AtomicU64::new(u64::MAX);
 
-/// Rings at most once, and not after it is dropped.
+/// Calls back at most once, and not after it is dropped.
 pub struct Alarm(u64);
 
 fn edit<R>(change: impl FnOnce(&mut Vec<Waiting>) -> R) -> R {

@@ -29,9 +29,9 @@ static BYTES: AtomicU64 = AtomicU64::new(0);
 static VARIANCE: AtomicU64 = AtomicU64::new(0);
 /// With more blocks than this, the rate follows the size of the heap.
 static MAX_BLOCKS: AtomicU64 = AtomicU64::new(u64::MAX);
-/// That has happened, and has not been reported.
+/// Set when the rate has been made coarser, until that is reported.
 static COARSENED: AtomicBool = AtomicBool::new(false);
-/// The heap is then sampled as if by this many blocks, which gives an error of 2%.
+/// A coarser rate gives the live heap this many samples, for an error of 2%.
 const COARSE_SAMPLES: u64 = 2500;
 
 impl Block {

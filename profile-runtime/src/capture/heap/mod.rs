@@ -35,7 +35,7 @@ static COUNTS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
 /// Sees each allocation of the threads that have a budget.
 pub static AUDITOR: std::sync::OnceLock<Auditor> = std::sync::OnceLock::new();
 
-/// Both are called inside the allocation.
+/// The callbacks of budgets. Both run inside the allocation.
 pub struct Auditor {
     pub wants_stack: fn(&Local) -> bool,
     /// Takes the size and the stack.
@@ -60,7 +60,7 @@ pub fn allocate<const ROUTE: u64, const ZEROED: bool>(
     align: usize,
     alloc: impl FnOnce() -> *mut u8,
 ) -> *mut u8 {
-    // Apart, so that the usual case needs no frame and ends in a jump.
+    // A separate function, so that the usual case needs no frame and ends in a jump.
     #[cold]
     #[inline(never)]
     fn closely<const ROUTE: u64, const ZEROED: bool>(

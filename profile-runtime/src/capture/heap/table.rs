@@ -10,7 +10,7 @@ use super::block::Block;
 use crate::sys::os;
 use crate::thread_state::apart::Routing;
 
-/// All zeros is a free one.
+/// An entry of all zeros is free.
 #[derive(Clone, Copy)]
 struct Entry {
     address: usize,
@@ -66,7 +66,7 @@ impl Table {
             .find(address)
             .filter(|&at| self.entries[at].address != 0)?;
         let (block, mut at) = (self.entries[gap].block, self.wrapped(gap + 1));
-        // Whatever had to pass the gap on the way from its home moves back into it.
+        // Entries that probed past the gap move back into it, so that lookups still find them.
         while self.entries[at].address != 0 {
             let distance_from = |start: usize| self.wrapped(at.wrapping_sub(start));
             if distance_from(self.home(self.entries[at].address)) >= distance_from(gap) {

@@ -31,7 +31,7 @@ pub fn from_caller<R>(_local: &Local, mut take: impl FnMut(Walk<'_>) -> R) -> R 
 }
 
 impl<'a> Walk<'a> {
-    /// Of code that is still loaded when it is named.
+    /// The frames' code must still be loaded when they are named.
     pub fn of(frames: &'a [u64], complete: bool) -> Self {
         Self {
             frames,

@@ -22,7 +22,7 @@ use crate::thread_state::{own, own_threads, own_work, worker};
 pub const TERMINATIONS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGPIPE];
 /// How long one of those is held back while files are written.
 const TERMINATION_DEADLINE: Duration = Duration::from_millis(1900);
-/// `timeout` and some supervisors send their signal twice. Only a later one means "now".
+/// `timeout` and some supervisors signal twice. Only a signal after this long ends the wait.
 const ECHO: Duration = Duration::from_millis(300);
 const STEP: Duration = Duration::from_micros(200);
 

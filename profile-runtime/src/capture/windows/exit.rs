@@ -17,7 +17,7 @@ use crate::sys::imports;
 /// How long Ctrl-C or the closing of the console waits for the files, and an exit for the loader.
 const TERMINATION_DEADLINE: Duration = Duration::from_secs(2);
 
-/// Rung by anyone, waited for by the writer.
+/// Notified by anyone, waited for by the writer.
 pub(crate) static WAKE: Notify = Notify::new();
 /// Whether a writer is there to act on the wake.
 static ATTENDED: AtomicBool = AtomicBool::new(false);

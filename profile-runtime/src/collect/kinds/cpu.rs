@@ -129,7 +129,7 @@ impl Cpu {
             left.own = show(PROFILER, self.used.own);
             left.scope = show(UNSAMPLED, self.used.scope - sampled);
         } else {
-            // Samples fall inside a scope or outside by chance, so it lacks no more than the process.
+            // Chance puts samples in or out of a scope, so cap its shortfall at the process's.
             let missing = (self.used.scope - sampled - orphaned).min(self.used.unexplained);
             show(UNSAMPLED, orphaned + missing.max(0));
         }

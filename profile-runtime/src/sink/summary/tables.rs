@@ -53,7 +53,7 @@ fn functions(page: &mut Page, profile: &Profile) -> bool {
     let [top, counts] = ["cpu", "samples"].map(|it| top::functions(profile, index(profile, it)));
     let row = |it: &top::Row| {
         let counted = counts.rows.iter().find(|row| row.name == it.name);
-        // The time of a stand-in such as `[profiler]` comes from the clocks.
+        // A row such as `[profiler]` may have no samples: its time comes from the clocks.
         let samples = counted.map_or("-".into(), |it| units::count(it.flat as u64));
         let [flat, cum] = [it.flat, it.cum].map(|part| units::percent(part, top.total));
         Row {

@@ -68,7 +68,7 @@ struct Writer {
 impl Queue {
     /// Starts writing to `store`, beginning with what has been queued so far.
     pub(super) fn start(self: Arc<Self>, mut store: Store, errors: Errors) -> io::Result<()> {
-        // The first opening, so that the file exists when this returns.
+        // Write the file's opening here, so that the file exists when this returns.
         self.write_next(&mut store)?;
         let pipe = store.is_pipe().then(|| store.path());
         let (this, theirs) = (self.clone(), errors.clone());

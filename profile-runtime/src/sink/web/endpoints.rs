@@ -37,10 +37,10 @@ type Outcome<T> = Result<T, Response>;
 
 pub(crate) struct Endpoints {
     plan: Plan,
-    /// As it was for the thread that started the server.
+    /// The scope of the thread that started the server.
     scope: Scope,
     cumulative: Subscription,
-    /// Open all along, because a future that is stuck is known only by a poll before that.
+    /// Always subscribed, as a stuck future is listed only if an earlier poll of it was seen.
     threads: Subscription,
     /// Each trace that is being recorded or sent has a clone.
     traces: Arc<()>,

@@ -1,4 +1,4 @@
-//! Linux. With `portable`, only [`os`] and [`rss_bytes`] are used.
+//! Linux. Under `cfg(portable)`, only [`os`] and [`rss_bytes`] are used.
 
 #[cfg(not(portable))]
 pub mod arch;

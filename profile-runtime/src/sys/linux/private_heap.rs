@@ -161,7 +161,7 @@ pub fn holds(block: *mut u8) -> bool {
     block.addr().wrapping_sub(START.load(SeqCst)) < MAPPED.load(SeqCst)
 }
 
-/// Null if there is no room. As for all that follows, no signal's handler may interrupt this call.
+/// Null if there is no room. No signal handler may interrupt this or the functions below.
 pub fn alloc(size: usize, align: usize) -> *mut u8 {
     // SAFETY: it takes any size, and any alignment that is a power of two.
     with_heap(|heap| unsafe { heap.c_memalign(align.next_power_of_two(), size) })

@@ -10,11 +10,11 @@ fn place(tid: u32) -> &'static AtomicU32 {
     &PLACES[tid as usize / 4 % PLACES.len()]
 }
 
-/// Stays up until it is dropped.
+/// Marks the thread as at the profiler's work until it is dropped.
 pub struct Sign(&'static AtomicU32);
 
 impl Sign {
-    /// `None` if one is up already.
+    /// `None` if the thread's place is taken already.
     #[inline]
     pub fn put_up(tid: u32) -> Option<Self> {
         place(tid).compare_exchange(0, tid, Relaxed, Relaxed).ok()?;

@@ -56,7 +56,7 @@ struct Sampler {
     /// must not do. There, only threads that have run our code are sampled.
     finds_threads: bool,
     threads: FxHashMap<u32, Engines>,
-    /// Those that have said that they exit since the last search, and may still be listed.
+    /// Threads that began to exit since the last search, and that `/proc` may still list.
     leaving: FxHashSet<u32>,
 }
 

@@ -31,7 +31,7 @@ static OWN_CODE: OnceLock<std::ops::Range<u64>> = OnceLock::new();
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Samples,
-    /// Those in the kernel, as the thread has a perf event too.
+    /// Only samples in the kernel, as the thread's perf event takes those in user mode.
     KernelSamples,
     /// Only to let a single-threaded program's background work be done.
     Chores,
@@ -57,7 +57,7 @@ pub fn install() {
     );
 }
 
-/// `None` if the signal is not ours. Inside is the engine, unless it asks for no sample.
+/// `None` if the signal is not ours, and `Some(None)` if it is ours but asks for no sample.
 fn engine_of(info: &libc::siginfo_t) -> Option<Option<Engine>> {
     // SAFETY: the value is plain data whatever the sender.
     match (info.si_code, unsafe { info.si_value() }.sival_ptr.addr()) {

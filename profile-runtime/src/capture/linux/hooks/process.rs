@@ -125,7 +125,7 @@ fn detach(result: c_int) -> c_int {
     result
 }
 
-/// With those of [`super::signals`] and [`super::thread_start`].
+/// Also installs the hooks of [`super::signals`] and [`super::thread_start`].
 pub fn install() -> Result<(), Unhookable> {
     super::signals::install()?;
     super::thread_start::install()?;

@@ -15,7 +15,7 @@ use crate::thread_state::{daemon, own_threads, own_work, worker};
 /// It may unwind: `pthread_exit` and cancellation do.
 type Entry = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 
-/// How many frames of its spawner, with its entry point, make a thread's spawn_site.
+/// How many frames of its spawner, with its entry point, make a thread's spawn site.
 const SPAWN_SITE_FRAMES: usize = 10;
 
 /// Counts the starts that were seen.

@@ -27,7 +27,7 @@ struct Slot {
     tid: AtomicU32,
     since: AtomicU64,
     waitable: AtomicU32,
-    /// When a thread whose first choice this is last recorded a short wait.
+    /// When a thread that tries this slot first last recorded a short wait.
     last_short: AtomicU64,
 }
 

@@ -37,7 +37,7 @@ impl Code {
         }
     }
 
-    /// Those of the module that holds `address`.
+    /// The tables of the module that holds `address`.
     pub(super) fn tables(&self, address: u64) -> Option<&Tables> {
         let next = self.tables.partition_point(|it| it.range.end <= address);
         let tables = self.tables.get(next)?;

@@ -16,7 +16,7 @@ struct Known {
     version: Version,
     /// Counts refreshes.
     edition: u64,
-    /// Those of loaded modules, by their first mapping.
+    /// The tables of loaded modules, each with the module's first mapping.
     tables: Vec<(Arc<Mapping>, Arc<Tables>)>,
 }
 

@@ -1,4 +1,4 @@
-//! The rules for stepping from a frame to its caller that are a sum and two loads, and their cache.
+//! The simple rules for stepping to a frame's caller (one sum and two loads), and their cache.
 //!
 //! Nearly all rules are that simple, and reading one from the tables costs microseconds. Runs in
 //! signal handlers: it never allocates.

@@ -13,7 +13,7 @@ pub type Reader<'a> = EndianSlice<'a, LittleEndian>;
 pub type Entry<'a> = gimli::FrameDescriptionEntry<Reader<'a>>;
 
 pub struct Tables {
-    /// All that the module is loaded at.
+    /// The addresses at which the module is loaded.
     pub range: Range<u64>,
     pub bases: BaseAddresses,
     /// `.eh_frame_hdr` and `.eh_frame`: copies, if the module could be unloaded during an unwind.

@@ -8,9 +8,9 @@ use super::rules::Read;
 use super::tables::Tables;
 use crate::sys::arch::{Registers, instructions};
 
-/// Of a frame, in words.
+/// The largest frame that is searched, in words.
 const MAX_FRAME: u64 = 256;
-/// Of a function, in bytes.
+/// The longest function that is considered, in bytes.
 const MAX_FUNCTION: u64 = 64 << 10;
 
 /// `address` is the one that the frame `at` is looked up by.

@@ -137,7 +137,7 @@ impl Heap {
         }
     }
 
-    /// What is live, and the most that ever was. The second is the surer, and so caps the first.
+    /// The live bytes and the peak. The peak is the surer estimate, so it caps the live bytes.
     pub fn live_and_peak(&self) -> (Estimate, Estimate) {
         let (level, peak) = (self.blocks.level, self.overall_peak.estimate());
         (
@@ -185,7 +185,7 @@ impl Heap {
         }
     }
 
-    /// Only what is live passes into it.
+    /// Only live blocks carry over into the next period.
     fn begin_period(&mut self) {
         let mut in_use = vec![false; self.sites.iter().count()];
         self.blocks
