@@ -29,7 +29,6 @@ fn peak_of(run: &Run) -> f64 {
 #[test]
 fn a_churning_heap_has_its_true_peak_in_every_run() {
     for (scenario, mib, runs) in [
-        ("queue", 1, 3),
         ("queue", 10, 20),
         ("queue", 100, 3),
         ("lottery", 10, 20),
@@ -41,6 +40,14 @@ fn a_churning_heap_has_its_true_peak_in_every_run() {
             assert_near(&format!("{scenario} of {mib} MiB"), peak, mib.into(), 0.1);
         }
     }
+}
+
+/// A heap of 1 MiB is two samples, and about one run in thirty sees a third.
+#[test]
+fn a_tiny_heap_is_off_by_at_most_one_sample_and_says_that_it_is_rough() {
+    let run = program("queue", "mem:m,memstats:log", 1).run();
+    assert!((0.9..1.51).contains(&peak_of(&run)));
+    assert!(run.stderr.contains(" at the peak (from "));
 }
 
 #[test]
