@@ -10,7 +10,10 @@ use profiled_spec::{Config, Plan};
 use crate::recording::{self, Live};
 use crate::{Error, Recording, say};
 #[cfg(recording)]
-use crate::{sys::in_forked_child, thread_state::apart, thread_state::own_work};
+use crate::{
+    sys::in_forked_child,
+    thread_state::{apart, handed_over, own_work},
+};
 
 /// Starts recording what `config` names, until the [`Guard`] is dropped or the process ends.
 ///
@@ -34,11 +37,9 @@ fn apart<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// A copy that the program may drop anywhere, unlike what was made [`apart`].
+#[cfg(not(recording))]
 fn handed_over(error: Error) -> Error {
-    let copy = error.clone();
-    apart(|| drop(error));
-    copy
+    error
 }
 
 /// As [`start`], with default and relative targets under `directory`.

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write as _};
 use std::io::Write as _;
+#[cfg(recording)]
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Prints `profiled: MESSAGE` as one line.
 pub(crate) fn warn(message: fmt::Arguments<'_>) {
@@ -23,12 +25,25 @@ pub(crate) fn text(text: &str) {
     print(text);
 }
 
+/// Set while the program's only thread works for us in the middle of an allocation.
+#[cfg(recording)]
+static IS_ALLOCATING: AtomicBool = AtomicBool::new(false);
+
+/// Runs `work` from inside an allocation, which may be the logger's own.
+#[cfg(recording)]
+pub(crate) fn without_logger(work: impl FnOnce()) {
+    IS_ALLOCATING.store(true, Relaxed);
+    work();
+    IS_ALLOCATING.store(false, Relaxed);
+}
+
 /// Whether a logger took the message. One may panic at exit, when its thread-locals are gone.
 #[cfg(feature = "log")]
 fn logged(level: log::Level, text: &str) -> bool {
     // The program may have been stopped inside its logger.
     #[cfg(recording)]
     if crate::sys::ending::is_fatal()
+        || IS_ALLOCATING.load(Relaxed)
         || crate::sys::stand_in::is_caller() && !crate::sys::ending::is_under_way()
     {
         return false;

@@ -113,3 +113,12 @@ fn recording_goes_on_after_an_exec_of_nothing() {
         assert_recorded(&run);
     }
 }
+
+#[test]
+fn forks_may_come_at_any_moment() {
+    for scenario in ["forks_all_the_time", "spawns_in_new_sessions"] {
+        for program in harm(&[scenario]) {
+            assert_recorded(&program.run());
+        }
+    }
+}

@@ -196,10 +196,10 @@ impl Subscription {
         }
     }
 
-    /// Calls `ring` once, on the allocating thread, inside the allocation that passes `bytes`.
-    pub fn on_heap_above(&self, bytes: u64, ring: Box<heap::Ring>) {
+    /// Calls `callback` once, on the allocating thread, inside the allocation that passes `bytes`.
+    pub fn on_heap_above(&self, bytes: u64, callback: Box<heap::Callback>) {
         let _own = own_work();
-        self.alarms.lock().push(Alarm::set(bytes, ring));
+        self.alarms.lock().push(Alarm::set(bytes, callback));
     }
 }
 

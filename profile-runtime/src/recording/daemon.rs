@@ -25,10 +25,15 @@ pub(super) fn watch() {
 
 fn resume() {
     if !fork::resume_in_child() {
-        daemon::set_detached(false);
-        return say::print(
-            "profiled: the daemon is not recorded, as it forked while files were being written\n",
-        );
+        // Comes here at each allocation. A child that is about to `exec` makes few, and is told nothing.
+        static ALLOCATIONS: AtomicU32 = AtomicU32::new(0);
+        if ALLOCATIONS.fetch_add(1, Relaxed) == 1000 {
+            daemon::set_detached(false);
+            say::print(
+                "profiled: the daemon is not recorded, as it forked while the profiler was at work\n",
+            );
+        }
+        return;
     }
     apart(|| {
         static WAKE: Notify = Notify::new();

@@ -59,7 +59,7 @@ pub(crate) fn start(
     apart(|| process::prepare(&plans.iter().collect::<Vec<_>>()));
     daemon::watch();
     // A second `apart`, so that it uses the private heap that the first has set up.
-    apart(|| start_all(plans, calls, strict))
+    apart(|| start_all(plans, calls, strict)).map_err(crate::thread_state::handed_over)
 }
 
 fn start_all(

@@ -19,7 +19,7 @@ pub(super) fn prepare(plans: &[&Plan]) {
     let is_hooked = allows_hooks && hooks::process::install().is_ok();
     HIDES_HANDLERS.fetch_or(is_hooked, Relaxed);
     let is_apart = allocator::reach(allows_hooks) == Reach::Apart;
-    if plans.iter().any(|it| keeps_time(it)) {
+    if plans.iter().any(|it| needs_threads(it)) {
         worker::use_threads();
     } else if is_hooked && is_apart && tasks::all().len() == 1 {
         worker::stay_single_threaded();
@@ -27,7 +27,7 @@ pub(super) fn prepare(plans: &[&Plan]) {
 }
 
 /// Whether it has work to do while the program sleeps.
-fn keeps_time(plan: &Plan) -> bool {
+fn needs_threads(plan: &Plan) -> bool {
     let has_schedule = plan.every.or(plan.duration).is_some() || !plan.delay.is_zero();
     let watches = plan.mem_limit.is_some() || plan.signal.is_some();
     let needs_thread = |kind: &Kind| plan.has(*kind) && kind.info().needs_thread;

@@ -71,16 +71,26 @@ impl Drop for Routing {
 pub fn apart<R>(work: impl FnOnce() -> R) -> R {
     let (_own, is_apart) = (own_work(), Local::get().private.get() != 0);
     let (mut work, mut result) = (Some(work), None);
-    let mut run = || result = work.take().map(|it| catch_unwind(AssertUnwindSafe(it)));
+    let mut run = || {
+        // It ends before the program's signal handlers can run again.
+        let _routing = Routing::private();
+        result = work.take().map(|it| catch_unwind(AssertUnwindSafe(it)));
+    };
     if is_apart {
         run();
     } else {
-        let _routing = Routing::private();
         spare_stack::run(&mut run);
     }
     result
         .expect("the work has run")
         .unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+/// A copy that the caller may drop anywhere, of a value that was made [`apart`].
+pub fn handed_over<T: Clone>(value: T) -> T {
+    let copy = value.clone();
+    apart(|| drop(value));
+    copy
 }
 
 /// Runs code that is not ours, such as a logger or a name resolver, with the program's heap. A

@@ -14,7 +14,7 @@ pub mod record;
 mod threads;
 pub mod worker;
 
-pub use apart::apart;
+pub use apart::{apart, handed_over};
 pub use own::own_work;
 pub use own_threads::{
     contained, is_own_thread, own_threads_cpu_ns, program_threads, spawn, wait_until_listed,

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use super::local::Local;
-use crate::sys::{ending, os};
+use crate::sys::{ending, fork, os};
 
 /// Where a thread stops for good, once a fatal signal has come.
 pub static STOP: OnceLock<fn()> = OnceLock::new();
@@ -16,6 +16,7 @@ pub struct OwnWork {
     local: &'static Local,
     counts: [u64; 3],
     _errno: os::KeepErrno,
+    _locks: fork::MayHoldLocks,
     #[cfg(windows)]
     _sign: Option<crate::sys::Sign>,
 }
@@ -35,7 +36,9 @@ pub fn own_work() -> OwnWork {
     OwnWork {
         local,
         counts,
-        _errno: crate::sys::os::keep_errno(),
+        _errno: os::keep_errno(),
+        // The program's threads never wait for each other on our account.
+        _locks: fork::MayHoldLocks::new(local.is_ours.get() != 0),
         #[cfg(windows)]
         _sign: crate::sys::Sign::put_up(local.tid()),
     }

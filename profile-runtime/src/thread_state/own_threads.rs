@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::apart;
 use super::local::Local;
 use super::own::own_work;
-use crate::sys::{clock, ending, os, stand_in};
+use crate::sys::{clock, ending, os, stand_in, tasks};
 use crate::{lock, say};
 
 struct OwnThreads {
@@ -65,6 +65,7 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHan
     let starting = apart::SlowPath::new();
     let work = move || {
         work_for_profiler();
+        tasks::set_interruptible(true);
         let _slow_path = starting;
         #[cfg(all(portable, unix))]
         crate::sys::thread_key::thread_is_known(true);
@@ -74,7 +75,12 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHan
     };
     STARTING.fetch_add(1, SeqCst);
     // A thread inherits its mask, so blocking here leaves it no moment without one.
-    os::without_signals(|| builder.spawn(work)).inspect_err(|_| _ = STARTING.fetch_sub(1, SeqCst))
+    let spawned = os::without_signals(|| {
+        // A fatal signal would stop it as one of the program's, until it has declared itself.
+        tasks::set_interruptible(false);
+        builder.spawn(work)
+    });
+    spawned.inspect_err(|_| _ = STARTING.fetch_sub(1, SeqCst))
 }
 
 /// Whether the caller is a new thread of ours, still in std's start-up code, which allocates.
@@ -148,7 +154,7 @@ pub fn own_threads_cpu_ns() -> u64 {
 
 /// The ids of the process's threads, ours left out. Empty without `/proc`.
 pub fn program_threads() -> Vec<u32> {
-    let mut threads = crate::sys::tasks::all();
+    let mut threads = tasks::all();
     threads.retain(|&tid| !is_own_thread(tid));
     threads
 }

@@ -151,7 +151,7 @@ pub fn stay_single_threaded() {
 
 /// Gives every worker a thread, now and from now on.
 pub fn use_threads() {
-    if !is_single_threaded() {
+    if !is_single_threaded() || in_forked_child() {
         return;
     }
     apart(|| {
@@ -174,11 +174,12 @@ pub fn is_chore_due() -> bool {
     SINGLE_THREADED.load(Relaxed)
         && (ANY_NOTIFIED.load(Relaxed) || clock::ticks() >= NEXT_DUE.load(Relaxed))
         && !in_forked_child()
+        && !fork::is_forking()
 }
 
 /// Does the chores that are due, on the calling thread.
 pub fn run_chores() {
-    exclusively(|| apart(run_due));
+    exclusively(|| say::without_logger(|| apart(run_due)));
 }
 
 /// The same through a stand-in, for a thread that may be anywhere. See [`stand_in::run`].

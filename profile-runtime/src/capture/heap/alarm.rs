@@ -22,12 +22,12 @@ pub enum Passed {
     ResidentSet,
 }
 
-pub type Ring = dyn Fn(Passed) + Send + Sync;
+pub type Callback = dyn Fn(Passed) + Send + Sync;
 
 struct Waiting {
     id: u64,
     limit: u64,
-    ring: Arc<Ring>,
+    callback: Arc<Callback>,
 }
 
 static WAITING: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
@@ -48,10 +48,16 @@ fn edit<R>(change: impl FnOnce(&mut Vec<Waiting>) -> R) -> R {
 }
 
 impl Alarm {
-    pub fn set(limit: u64, ring: Box<Ring>) -> Self {
+    pub fn set(limit: u64, callback: Box<Callback>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let (id, ring) = (NEXT.fetch_add(1, Relaxed), ring.into());
-        edit(|waiting| waiting.push(Waiting { id, limit, ring }));
+        let (id, callback) = (NEXT.fetch_add(1, Relaxed), callback.into());
+        edit(|waiting| {
+            waiting.push(Waiting {
+                id,
+                limit,
+                callback,
+            })
+        });
         Self(id)
     }
 }
@@ -75,8 +81,8 @@ pub(super) fn check(live_bytes: u64) {
         let due = edit(|all| {
             let due = all.iter_mut().find(|it| it.limit == limit)?;
             due.limit = u64::MAX;
-            Some(due.ring.clone())
+            Some(due.callback.clone())
         });
-        due.inspect(|ring| ring(passed));
+        due.inspect(|callback| callback(passed));
     }
 }

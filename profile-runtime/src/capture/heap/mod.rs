@@ -20,7 +20,7 @@ use super::unwind;
 use crate::sys::{clock, in_forked_child};
 use crate::thread_state::local::Local;
 use crate::thread_state::own_work;
-pub use alarm::{Alarm, Passed, Ring};
+pub use alarm::{Alarm, Callback, Passed};
 use block::Block;
 pub use live::{limit_live_samples, take_warning};
 
@@ -63,7 +63,7 @@ pub fn allocate<const ROUTE: u64, const ZEROED: bool>(
     // A separate function, so that the usual case needs no frame and ends in a jump.
     #[cold]
     #[inline(never)]
-    fn closely<const ROUTE: u64, const ZEROED: bool>(
+    fn slow_path<const ROUTE: u64, const ZEROED: bool>(
         size: usize,
         align: usize,
         alloc: impl FnOnce() -> *mut u8,
@@ -76,7 +76,7 @@ pub fn allocate<const ROUTE: u64, const ZEROED: bool>(
         block
     }
     if is_due(size) {
-        closely::<ROUTE, ZEROED>(size, align, alloc)
+        slow_path::<ROUTE, ZEROED>(size, align, alloc)
     } else {
         alloc()
     }
@@ -96,7 +96,7 @@ fn needs_look(block: *mut u8) -> bool {
 pub unsafe fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
     #[cold]
     #[inline(never)]
-    fn closely<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
+    fn slow_path<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T)) {
         // SAFETY: as for `free`.
         if unsafe { private::free(block) } {
             return;
@@ -107,7 +107,7 @@ pub unsafe fn free<T>(block: *mut u8, layout: T, dealloc: impl FnOnce(*mut u8, T
         dealloc(block, layout);
     }
     if needs_look(block) {
-        closely(block, layout, dealloc)
+        slow_path(block, layout, dealloc)
     } else {
         dealloc(block, layout)
     }

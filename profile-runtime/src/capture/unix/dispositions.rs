@@ -4,7 +4,9 @@
 //! handlers, so all here uses only atomics and system calls, and changes are made with signals blocked.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{
+    AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst,
+};
 use std::time::Duration;
 
 use crate::sys::notify::wait_until;
@@ -37,6 +39,8 @@ static SLOTS: [Slot; 32] = [const {
 }; 32];
 /// The signals whose handlers block [`SAMPLE`] only because we added it.
 static MASKED: AtomicU64 = AtomicU64::new(0);
+/// The process that these describe. The child of `vfork` shares them, but has actions of its own.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// Keeps a change of ours from crossing one of the program's. The wait is bounded, as the other
 /// thread may have been stopped for good.
@@ -77,6 +81,7 @@ pub fn programs_handler(signal: c_int) -> Option<usize> {
 pub fn take(signal: c_int, handler: usize, flags: c_int) {
     let slot = &SLOTS[signal as usize];
     let is_new = alone(|| {
+        OWNER.store(std::process::id(), SeqCst);
         slot.our_flags.store(flags, SeqCst);
         let is_new = slot.ours.swap(handler, SeqCst) == 0;
         take_in(signal);
@@ -106,6 +111,17 @@ pub fn swap(signal: c_int, new: Option<&Action>) -> Option<Action> {
         let before = programs_action(signal);
         new.map_or(Some(before), |new| {
             set_programs_action(signal, new).and(Some(before))
+        })
+    })
+}
+
+/// As [`swap`], by a function of libc's that sets the action in its own way, and says if it did.
+pub fn swap_by(signal: c_int, set: impl FnOnce() -> bool) -> Option<Action> {
+    alone(|| {
+        let before = programs_action(signal);
+        set().then(|| {
+            set_programs_action(signal, &signal::action(signal));
+            before
         })
     })
 }
@@ -140,6 +156,9 @@ fn programs_action(signal: c_int) -> Action {
 
 /// Returns the action that the kernel had, if it was set.
 fn set_programs_action(signal: c_int, action: &Action) -> Option<Action> {
+    if OWNER.load(SeqCst) != std::process::id() && !in_forked_child() {
+        return signal::set_action(signal, action);
+    }
     let (mut real, mask) = (*action, signal::bits(&action.sa_mask));
     MASKED.fetch_and(!bit(signal), SeqCst);
     if let Some(slot) = gives_way(signal, action) {

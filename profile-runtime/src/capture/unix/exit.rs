@@ -14,7 +14,7 @@ use super::dispositions;
 use crate::capture::chores;
 use crate::capture::heap::private;
 use crate::sys::notify::Notify;
-use crate::sys::{clock, ending, in_forked_child, os, signal, spare_stack, tasks};
+use crate::sys::{clock, ending, fork, in_forked_child, os, signal, spare_stack, tasks};
 use crate::thread_state::local::Local;
 use crate::thread_state::{own, own_threads, own_work, worker};
 
@@ -81,10 +81,10 @@ fn watch(signal: c_int, wanted: bool) {
     }
 }
 
-/// A forked child dies of these signals as it would have without us.
+/// A forked child dies of these signals as it would have without us. SIGABRT stays ours, as after
+/// [`fork::give_up`] another thread of ours may abort.
 pub(crate) fn forget_in_child() {
     watch_termination(false);
-    watch(SIGABRT, false);
 }
 
 /// Handles `signal` for good, so that a late one can't kill. The error says why it can't.
@@ -210,6 +210,7 @@ extern "C" fn on_interrupt(_: c_int) {
 fn stop() {
     // This keeps a later signal from bringing the thread here again.
     let _own = own_work();
+    fork::end_fork();
     os::without_signals(|| {
         if !HAS_TIMEKEEPER.swap(true, SeqCst) {
             spare_stack::run_in_handler(&mut keep_time);

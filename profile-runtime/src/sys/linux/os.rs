@@ -70,12 +70,6 @@ pub fn wait_while_zero(word: &AtomicU32, timeout: Duration) {
     );
 }
 
-/// Waits for the kernel to clear the word that holds a thread's id. May return early.
-#[cfg(not(portable))]
-pub fn wait_for_exit(word: &AtomicU32, tid: u32, timeout: Duration) {
-    futex(word, libc::FUTEX_WAIT, tid, &timespec(timeout));
-}
-
 /// Ends the calling thread, and runs none of its destructors.
 pub fn exit_thread() {
     // SAFETY: nothing that the thread has lent out is freed, as its stack stays mapped.

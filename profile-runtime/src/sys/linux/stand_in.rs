@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use super::spare_stack::{LARGE, SpareStack};
-use super::{os, tasks};
+use super::{arch, os, tasks};
 
 /// The stand-in's id, which the kernel sets as it starts and clears as it ends.
 static TID: AtomicU32 = AtomicU32::new(0);
@@ -29,7 +29,7 @@ pub fn is_caller() -> bool {
 /// was ended wherever it was.
 pub fn run(work: fn(), keeps_waiting: &mut dyn FnMut(u32) -> bool) -> Option<bool> {
     extern "C" fn start(work: *mut c_void) -> c_int {
-        tasks::let_itself_be_interrupted();
+        tasks::set_interruptible(true);
         // SAFETY: this is the function passed below.
         unsafe { std::mem::transmute::<*mut c_void, fn()>(work)() };
         0
@@ -59,10 +59,10 @@ pub fn run(work: fn(), keeps_waiting: &mut dyn FnMut(u32) -> bool) -> Option<boo
     };
     let tid = u32::try_from(tid).ok()?;
     while TID.load(SeqCst) != 0 {
-        os::wait_for_exit(&TID, tid, Duration::from_millis(10));
+        wait_for_exit(tid, Duration::from_millis(10));
         if TID.load(SeqCst) != 0 && !keeps_waiting(tid) {
             tasks::interrupt(end, |send| send(tid));
-            os::wait_for_exit(&TID, tid, Duration::from_millis(100));
+            wait_for_exit(tid, Duration::from_millis(100));
             std::mem::forget(stack);
             return Some(false);
         }
@@ -72,4 +72,13 @@ pub fn run(work: fn(), keeps_waiting: &mut dyn FnMut(u32) -> bool) -> Option<boo
         std::thread::yield_now();
     }
     Some(true)
+}
+
+/// May return early. It goes past libc, as the stand-in is using this thread's `errno`.
+fn wait_for_exit(tid: u32, timeout: Duration) {
+    let timeout = os::timespec(timeout);
+    let (word, timeout) = (TID.as_ptr() as usize, &raw const timeout as usize);
+    let arguments = [word, libc::FUTEX_WAIT as usize, tid as usize, timeout];
+    // SAFETY: the kernel only reads the word and the timeout, which are live.
+    unsafe { arch::system_call(libc::SYS_futex, arguments) };
 }

@@ -105,28 +105,21 @@ pub(super) fn interrupt(handler: extern "C" fn(c_int), choose: impl FnOnce(&dyn 
     choose(&|tid| _ = unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), tid, RESERVED) });
 }
 
-/// Unblocks the signal of [`interrupt`], for a thread that a handler has started.
-pub(super) fn let_itself_be_interrupted() {
+/// Unblocks or blocks the signal of [`interrupt`], which libc leaves out of any mask that it sets.
+pub fn set_interruptible(is_interruptible: bool) {
     let set = 1u64 << (RESERVED - 1);
+    let how = [libc::SIG_BLOCK, libc::SIG_UNBLOCK][usize::from(is_interruptible)];
     // SAFETY: the pointer is to a live set of the size given.
-    unsafe {
-        libc::syscall(
-            libc::SYS_rt_sigprocmask,
-            libc::SIG_UNBLOCK,
-            &set,
-            0usize,
-            8usize,
-        )
-    };
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &set, 0usize, 8usize) };
 }
 
 /// Whether the process has ended, even if its parent has yet to notice.
 pub fn has_process_ended(pid: u32) -> bool {
     let status = read_start(format!("/proc/{pid}/stat"), 512).unwrap_or_default();
-    let is_zombie = status
-        .rsplit(|&it| it == b')')
-        .next()
-        .is_some_and(|it| it.starts_with(b" Z"));
+    // Fields 3 and 20. The main thread may be a zombie while another still holds the descriptors.
+    let status = String::from_utf8_lossy(&status);
+    let mut fields = status.rsplit(") ").next().unwrap_or_default().split(' ');
+    let is_zombie = fields.next() == Some("Z") && fields.nth(16) == Some("1");
     // SAFETY: signal 0 is not sent.
     is_zombie
         || unsafe { libc::kill(pid as i32, 0) != 0 && *libc::__errno_location() == libc::ESRCH }

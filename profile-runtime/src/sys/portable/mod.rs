@@ -13,6 +13,8 @@ pub mod tasks {
         true
     }
 
+    pub fn set_interruptible(_is_interruptible: bool) {}
+
     pub fn has_process_ended(_pid: u32) -> bool {
         false
     }

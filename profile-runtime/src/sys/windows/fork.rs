@@ -5,6 +5,18 @@ pub fn in_forked_child() -> bool {
     false
 }
 
+pub struct MayHoldLocks(());
+
+impl MayHoldLocks {
+    pub fn new(_holds_off_forks: bool) -> Self {
+        Self(())
+    }
+}
+
+pub fn is_forking() -> bool {
+    false
+}
+
 pub fn watch(_forget: fn()) {}
 
 pub fn give_up() {}

@@ -34,7 +34,13 @@ hooks! {
             return real();
         }
         let action = Action { sa_mask: set_of(bit(number)), ..exclusive(handler, 0) };
-        dispositions::swap(number, Some(&action)).map_or(libc::SIG_ERR, |it| it.sa_sigaction)
+        let before = if number == SAMPLE {
+            dispositions::swap(number, Some(&action))
+        } else {
+            // Only libc knows what `siginterrupt` has asked for.
+            dispositions::swap_by(number, || real() != libc::SIG_ERR)
+        };
+        before.map_or(libc::SIG_ERR, |it| it.sa_sigaction)
     }
 
     fn raise(number: c_int) -> c_int {

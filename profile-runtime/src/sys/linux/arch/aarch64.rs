@@ -65,6 +65,18 @@ pub unsafe fn load(address: u64) -> u64 {
     word
 }
 
+/// Makes a system call without libc, and drops its result.
+///
+/// # Safety
+/// The arguments are valid for the call.
+pub unsafe fn system_call(number: libc::c_long, [a, b, c, d]: [usize; 4]) {
+    // SAFETY: the caller vouches for the call, and the registers that it changes are named.
+    unsafe {
+        asm!("svc 0", in("x8") number, inlateout("x0") a => _, in("x1") b, in("x2") c,
+            in("x3") d, options(nostack));
+    }
+}
+
 /// # Safety
 /// `top` is the 16-byte aligned end of memory that nothing else uses, large enough for `work`.
 #[unsafe(naked)]

@@ -81,6 +81,18 @@ pub unsafe fn load(address: u64) -> u64 {
     word
 }
 
+/// Makes a system call without libc, and drops its result.
+///
+/// # Safety
+/// The arguments are valid for the call.
+pub unsafe fn system_call(number: libc::c_long, [a, b, c, d]: [usize; 4]) {
+    // SAFETY: the caller vouches for the call, and the registers that it changes are named.
+    unsafe {
+        asm!("syscall", inlateout("rax") number => _, in("rdi") a, in("rsi") b, in("rdx") c,
+            in("r10") d, lateout("rcx") _, lateout("r11") _, options(nostack));
+    }
+}
+
 /// Calls `work(argument)` with the stack pointer at `top`.
 ///
 /// # Safety

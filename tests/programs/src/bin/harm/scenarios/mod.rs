@@ -21,6 +21,8 @@ pub fn run() {
         signals::loads_a_runtime,
         processes::becomes_a_daemon,
         processes::fails_to_exec,
+        processes::forks_all_the_time,
+        processes::spawns_in_new_sessions,
         resources::stays_single_threaded,
         resources::starts_a_thread_later,
         resources::fills_its_address_space,

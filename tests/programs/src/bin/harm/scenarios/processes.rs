@@ -55,3 +55,42 @@ pub fn fails_to_exec() {
     );
     work();
 }
+
+/// With its one thread, so that samples and chores come in the middle of a fork.
+pub fn forks_all_the_time() {
+    work();
+    for _ in 0..2000 {
+        // SAFETY: `_exit` takes any status, and `wait` a null pointer.
+        unsafe {
+            fork().then(|| libc::_exit(0));
+            assert!(libc::wait(std::ptr::null_mut()) > 0);
+        }
+    }
+}
+
+/// As a terminal's spawner does, each child leaves the session and allocates before its `exec`.
+pub fn spawns_in_new_sessions() {
+    work();
+    for _ in 0..2 {
+        thread::spawn(|| {
+            loop {
+                thread::spawn(allocate).join().unwrap();
+            }
+        });
+    }
+    for _ in 0..300 {
+        let mut command = Command::new("true");
+        // SAFETY: glibc lets a forked child allocate.
+        unsafe {
+            command.pre_exec(|| {
+                libc::setsid();
+                std::fs::read_dir("/dev/fd").map(drop)
+            })
+        };
+        let output = command.output().unwrap();
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{output:?}"
+        );
+    }
+}

@@ -41,6 +41,17 @@ pub fn shows_dispositions() {
     };
     work();
     (1..32).for_each(show);
+    unsafe extern "C" {
+        safe fn siginterrupt(signal: i32, interrupts: i32) -> i32;
+    }
+    for signal in [libc::SIGALRM, libc::SIGTERM] {
+        siginterrupt(signal, 1);
+        for handler in [say_handled as *const () as usize, libc::SIG_DFL] {
+            // SAFETY: the handler only writes.
+            unsafe { libc::signal(signal, handler) };
+            show(signal);
+        }
+    }
     for signal in [
         libc::SIGINT,
         libc::SIGTERM,
