@@ -8,7 +8,7 @@ use pages::{Page, files, read, root};
 
 /// How the blocks open that are neither code nor input: two diagrams, and two sample messages.
 const ILLUSTRATIONS: [&str; 4] = [
-    "capture/ ",
+    "guard  site",
     "spec = recording",
     "profiled: can't write",
     "profiled: memstats:",
