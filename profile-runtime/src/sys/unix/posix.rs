@@ -62,9 +62,28 @@ pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
         before
     };
     let result = work();
+    before_unblocking(&before);
     // SAFETY: the pointer is to a live set.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
     result
+}
+
+/// Call this before going back to `mask`. For a termination that came while this thread blocked it,
+/// the kernel has woken another thread. That one gets a moment to take it: if this thread did, the
+/// other's system call would fail with `EINTR`, and it would run on.
+pub fn before_unblocking(mask: &libc::sigset_t) {
+    // SAFETY: a zeroed set is a valid one, and each pointer is to a live set.
+    let is_pending = || unsafe {
+        let mut pending = mem::zeroed();
+        libc::sigpending(&mut pending);
+        [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
+            .into_iter()
+            .any(|it| libc::sigismember(&pending, it) > libc::sigismember(mask, it))
+    };
+    for _ in (0..100).take_while(|_| is_pending()) {
+        let _errno = keep_errno();
+        nap(Duration::from_micros(200));
+    }
 }
 
 /// Whether the thread has the mask of [`without_signals`]. Only a full mask holds `SIGTRAP`.

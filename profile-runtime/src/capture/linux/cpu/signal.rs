@@ -92,6 +92,9 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             let is_elsewhere = !OWN_CODE.get().is_some_and(|it| it.contains(&pc));
             crate::sys::spare_stack::run_in_handler(&mut || chores::run_after_sample(is_elsewhere));
         }
+        if !worker::is_single_threaded() {
+            os::before_unblocking(&context.uc_sigmask);
+        }
     }
 }
 
