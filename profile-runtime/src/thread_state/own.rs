@@ -37,7 +37,6 @@ pub fn own_work() -> OwnWork {
         local,
         counts,
         _errno: os::keep_errno(),
-        // The program's threads never wait for each other on our account.
         _locks: fork::MayHoldLocks::new(local.is_ours.get() != 0),
         #[cfg(windows)]
         _sign: crate::sys::Sign::put_up(local.tid()),

@@ -109,12 +109,13 @@ impl Shared {
         Ok(())
     }
 
-    /// No thread forks meanwhile, so that a daemon finds our locks free.
+    /// Forks wait a while for it, so that a daemon finds our locks free.
     fn run(&self) {
         if in_forked_child() {
             self.stop.store(true, SeqCst);
         } else if !self.stop.load(SeqCst) {
-            let pause = fork::holding_off_forks(|| contained(&mut *lock(&self.chore)));
+            let _locks = fork::MayHoldLocks::new(true);
+            let pause = contained(&mut *lock(&self.chore));
             self.due
                 .store(due_in(pause.unwrap_or(AFTER_PANIC)), Relaxed);
         }

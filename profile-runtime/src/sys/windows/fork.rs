@@ -8,7 +8,7 @@ pub fn in_forked_child() -> bool {
 pub struct MayHoldLocks(());
 
 impl MayHoldLocks {
-    pub fn new(_holds_off_forks: bool) -> Self {
+    pub fn new(_on_our_thread: bool) -> Self {
         Self(())
     }
 }
