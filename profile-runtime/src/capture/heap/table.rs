@@ -7,8 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::{mem, slice};
 
 use super::block::Block;
-use crate::sys::os;
-use crate::thread_state::apart::Routing;
+use crate::thread_state::apart;
 
 /// An entry of all zeros is free.
 #[derive(Clone, Copy)]
@@ -89,10 +88,10 @@ impl Table {
         used.map(|it| (it.address, it.block))
     }
 
-    /// Where it can, the table stays out of the program's heap, whose layout it would change.
+    /// Where it can, the table stays out of the program's heap, whose layout it would change. The
+    /// caller's stack may be about to overflow, which must not happen with our heap locked.
     fn grow(&mut self) -> Option<()> {
-        let _routing = Routing::private();
-        os::without_signals(|| self.double())
+        apart(|| self.double())
     }
 
     #[inline(never)]
