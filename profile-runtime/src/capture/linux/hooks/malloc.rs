@@ -15,8 +15,11 @@ hooks! {
     all, real, "C";
 
     fn free(block: *mut u8) {
+        if block.is_null() {
+            return real();
+        }
         // SAFETY: the program gives the block up.
-        if block.is_null() { real() } else { unsafe { heap::free(block, (), |_, ()| real()) } }
+        unsafe { heap::free(block, (), |block, ()| self::real()(block)) }
     }
 
     fn malloc(size: usize) -> *mut u8 {
