@@ -6,7 +6,11 @@ import { amount } from "./units.js";
 
 const MARK_COLUMNS = [
   { id: "calls", title: "Calls" },
-  { id: "unfinished", title: "Unfinished", hint: "Calls that had not ended; what they had used so far is counted" },
+  {
+    id: "unfinished",
+    title: "Unfinished",
+    hint: "Calls that had not ended; what they had used so far is counted",
+  },
   { id: "total_ns", title: "Total", unit: "nanoseconds", hint: "Elapsed time; a recursive call counts once" },
   {
     id: "busy_ns",
