@@ -110,10 +110,7 @@ impl Errors {
 
     /// Keeps it without printing, and says whether it is new.
     pub(crate) fn keep(&self, topic: &str, error: Error) -> bool {
-        let mut list = self
-            .0
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut list = crate::lock(&self.0);
         let known = list
             .iter()
             .any(|(about, old)| about == topic && old.io_kind == error.io_kind);
@@ -126,10 +123,7 @@ impl Errors {
 
     /// Oldest first.
     pub(crate) fn list(&self) -> Vec<Error> {
-        let list = self
-            .0
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        let list = crate::lock(&self.0);
         list.iter().map(|(_, error)| error.clone()).collect()
     }
 }
